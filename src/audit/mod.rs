@@ -1,0 +1,17 @@
+//! The four phases and their rules. The faces above hold none.
+
+pub mod dispatch;
+mod duplicates;
+pub mod map;
+mod page;
+mod prompt;
+pub mod query;
+pub mod read;
+pub mod render;
+mod role;
+pub mod submit;
+pub mod summary;
+pub mod triage;
+mod verdicts;
+
+pub use role::{Caller, Role};

@@ -1,0 +1,36 @@
+//! bugs audits code and reports only what it can prove. The model judges; this crate checks and remembers.
+//!
+//! The library exists for the binary and its benchmarks; the public interface is the tools and commands.
+//! Each group of modules uses only those below it.
+
+pub mod cli;
+
+pub mod tools;
+
+pub mod audit;
+
+pub mod track;
+
+pub mod project;
+pub mod report;
+
+pub mod ledger;
+
+pub mod surface;
+
+pub mod finding;
+pub mod patch;
+
+pub mod config;
+pub mod source;
+
+pub mod git;
+
+pub mod digest;
+pub mod error;
+pub mod files;
+pub mod progress;
+pub mod skill;
+pub mod text;
+pub mod time;
+pub mod words;

@@ -1,0 +1,5 @@
+//! A throwaway project, and ways to run `bugs` on it.
+
+mod fixture;
+
+pub use fixture::*;
