@@ -5,11 +5,16 @@
 
 pub mod cli;
 
+pub mod install;
+pub mod mcp;
+
 pub mod tools;
 
 pub mod audit;
 
 pub mod track;
+
+pub mod proof;
 
 pub mod project;
 pub mod report;
@@ -29,6 +34,8 @@ pub mod git;
 pub mod digest;
 pub mod error;
 pub mod files;
+pub mod loopback;
+pub mod process;
 pub mod progress;
 pub mod skill;
 pub mod text;

@@ -73,6 +73,7 @@ pub fn call(project: &Project, caller: &Caller, args: Args) -> Result<Value> {
         let more = map.outside_scope.len().checked_sub(OUTSIDE_SHOWN + 1).map(|more| format!("and {} more", more + 1));
         pages = pages
             .opening("root", Some(project.tree.root().to_string_lossy()))?
+            .opening("proofs", offset.is_none().then(|| crate::proof::readiness(project)).transpose()?)?
             .opening("outside_scope", Some(outside.chain(more).collect::<Vec<_>>()))?
             .opening("since", map.since.as_ref().map(|since| json!({ "ref": since.reference, "base": since.base })))?
             .opening(

@@ -1,10 +1,12 @@
 //! The four phases and their rules. The faces above hold none.
 
+pub mod complete;
 pub mod dispatch;
 mod duplicates;
 pub mod map;
 mod page;
 mod prompt;
+pub mod prove;
 pub mod query;
 pub mod read;
 pub mod render;

@@ -1,8 +1,15 @@
 //! Argument parsing and terminal output. Standard output holds the result alone.
 
 mod call;
+mod exchange;
+mod install;
+mod list;
 mod map;
+mod mark;
 mod output;
+mod proofs;
+mod serve;
+mod show;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -25,7 +32,21 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Install(install::Install),
+    Uninstall(install::Uninstall),
+    Prepare(proofs::Prepare),
     Map(map::Map),
+    List(list::List),
+    Show(show::Show),
+    Mark(mark::Mark),
+    Sync(mark::Sync),
+    Repro(proofs::Repro),
+    Origin(proofs::Trace),
+    Bisect(proofs::Bisect),
+    Export(exchange::Export),
+    Import(exchange::Import),
+    Link(exchange::Link),
+    Serve(serve::Serve),
     Call(call::Call),
 }
 
@@ -34,6 +55,12 @@ enum Command {
 enum Exit {
     Done = 0,
     Failed = 2,
+}
+
+impl Exit {
+    fn of(succeeded: bool) -> Self {
+        if succeeded { Self::Done } else { Self::Failed }
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -52,7 +79,21 @@ fn run(cli: Cli) -> Result<Exit> {
     let root = cli.root.filter(|root| !root.as_os_str().is_empty()).map_or_else(project::default_root, Ok)?;
     let open = || Project::open(&root);
     match cli.command {
+        Command::Install(command) => command.run(&root),
+        Command::Uninstall(command) => command.run(&root),
+        Command::Prepare(command) => command.run(&open()?),
         Command::Map(command) => command.run(&open()?),
+        Command::List(command) => command.run(&open()?),
+        Command::Show(command) => command.run(&open()?),
+        Command::Mark(command) => command.run(&open()?),
+        Command::Sync(command) => command.run(&open()?),
+        Command::Repro(command) => command.run(&open()?),
+        Command::Origin(command) => command.run(&open()?),
+        Command::Bisect(command) => command.run(&open()?),
+        Command::Export(command) => command.run(&open()?),
+        Command::Import(command) => command.run(&open()?),
+        Command::Link(command) => command.run(&open()?),
+        Command::Serve(command) => command.run(root),
         Command::Call(command) => command.run(&root),
     }
 }

@@ -77,6 +77,8 @@ pub struct Bug {
     pub regression: bool,
     /// The changed code for which it needs another look.
     pub flagged: Option<String>,
+    /// The state of its function when it was last seen or checked.
+    pub checked: String,
     /// The run on this machine that shows the most.
     pub best_run: Option<RunSummary>,
     pub last_run: Option<RunSummary>,
@@ -121,6 +123,7 @@ impl Bug {
             fix: None,
             regression: false,
             flagged: None,
+            checked: first.site.state(),
             best_run: None,
             last_run: None,
             imported_run: None,
@@ -211,7 +214,8 @@ impl Bug {
                 self.fixed_at = Some(event.at);
             }
             Change::Moved { citation, site } => (self.citation, self.site) = (citation.clone(), (**site).clone()),
-            Change::Flagged { code } => self.flagged = Some(code.clone()),
+            Change::Flagged { code } => (self.flagged, self.checked) = (Some(code.clone()), code.clone()),
+            Change::Rechecked { code } => (self.flagged, self.checked) = (None, code.clone()),
             Change::Ran { run } => self.add_run(run, event.imported),
             Change::Rated { severity } => (self.severity, self.rated) = (*severity, true),
             Change::Exposed { attacker } => self.attacker = Some(*attacker),
@@ -259,6 +263,7 @@ impl Bug {
         }
         self.awaits_triage = true;
         (self.citation, self.site) = (sighting.finding.citation.clone(), sighting.site.clone());
+        self.checked = sighting.site.state();
         self.sightings.push(sighting.clone());
     }
 

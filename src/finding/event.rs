@@ -58,6 +58,10 @@ pub enum Change {
     Flagged {
         code: String,
     },
+    /// Its proof was run again on the changed code that `code` names.
+    Rechecked {
+        code: String,
+    },
     Ran {
         run: RunSummary,
     },
@@ -156,6 +160,7 @@ impl Change {
             Self::Regressed => "regressed".into(),
             Self::Moved { .. } => "code moved".into(),
             Self::Flagged { .. } => "flagged for another look".into(),
+            Self::Rechecked { .. } => "changed code checked".into(),
             Self::Ran { run } => format!("proof run: {}", run.verdict),
             Self::Rated { severity } => format!("rated {severity}"),
             Self::Exposed { attacker } => format!("attacker: {attacker}"),

@@ -84,6 +84,13 @@ pub struct Failure {
     pub frames: Vec<Frame>,
 }
 
+impl Failure {
+    /// A hang or a memory blow-up, which a slow or a small machine could also cause.
+    pub fn is_exhaustion(&self) -> bool {
+        matches!(self.kind, FailureKind::Hang | FailureKind::Memory)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
     pub function: Option<String>,

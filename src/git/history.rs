@@ -14,13 +14,47 @@ pub struct Blamed {
     pub text: String,
 }
 
+pub struct Message {
+    pub id: String,
+    pub subject: String,
+    pub body: String,
+}
+
 impl Git {
+    /// The newest commits that `revisions` select, children before parents.
+    pub fn messages(&self, revisions: &[&str], limit: usize) -> Result<Vec<Message>> {
+        let limit = format!("--max-count={limit}");
+        let args =
+            [&["log", "-z", "--date-order", "--no-notes", "--format=%H%n%s%n%b", &limit], revisions, &["--"]].concat();
+        let parse = |entry: &str| {
+            let mut parts = entry.splitn(3, '\n').map(str::to_owned);
+            Some(Message { id: parts.next()?, subject: parts.next()?, body: parts.next().unwrap_or_default() })
+        };
+        Ok(self.text(&args)?.split('\0').filter_map(parse).collect())
+    }
+
+    /// The local branch that the remote calls its default, else the usual names, else the current one.
+    pub fn default_branch(&self) -> Option<String> {
+        let remote = self.line(&["symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"]);
+        let local = remote.as_deref().and_then(|remote| remote.strip_prefix("origin/"));
+        let names = [local, remote.as_deref(), Some("main"), Some("master"), Some("trunk"), Some("HEAD")];
+        names.into_iter().flatten().find(|name| self.commit(name).is_ok()).map(str::to_owned)
+    }
+
     pub fn subject(&self, commit: &str) -> Result<String> {
         Ok(self.text(&["log", "-1", "--format=%s", commit, "--"])?.trim_end().to_owned())
     }
 
     pub fn is_ancestor(&self, ancestor: &str, of: &str) -> bool {
         self.bytes(&["merge-base", "--is-ancestor", ancestor, of]).is_ok()
+    }
+
+    /// A commit and its first parents, newest first, down to those that `floor` contains.
+    pub fn first_parents(&self, commit: &str, floor: Option<&str>) -> Result<Vec<String>> {
+        let floor = floor.map(|floor| format!("^{floor}"));
+        let args: Vec<&str> =
+            ["rev-list", "--first-parent", commit].into_iter().chain(floor.as_deref()).chain(["--"]).collect();
+        Ok(self.text(&args)?.lines().map(str::to_owned).collect())
     }
 
     /// Whether a shallow clone's history is cut off at this commit.

@@ -12,7 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use history::Blamed;
+pub use history::{Blamed, Message};
 pub use objects::{Blob, BlobReader};
 
 use crate::error::{IoContext, Result, refusal, refuse};

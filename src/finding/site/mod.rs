@@ -55,6 +55,12 @@ impl Site {
         Ok(site)
     }
 
+    /// Names the statement with all around it in its function, since most fixes add a check and leave the line be.
+    pub fn state(&self) -> String {
+        let around = self.surroundings.iter().filter(|_| !self.symbol.is_empty());
+        digest::of(around.chain([&self.code]), 16)
+    }
+
     /// Whether both name one statement of the same file content.
     pub fn is_same_place(&self, other: &Self) -> bool {
         (&self.path, &self.symbol, &self.code, self.ordinal) == (&other.path, &other.symbol, &other.code, other.ordinal)

@@ -43,6 +43,8 @@ pub struct Statement {
     pub placement: Placement,
     /// Whether it tests a condition.
     pub branches: bool,
+    /// Whether it brings a name into the block around it.
+    pub declares: bool,
 }
 
 /// What may be written in front of a statement.

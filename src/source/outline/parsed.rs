@@ -97,6 +97,7 @@ impl<'a> Builder<'a> {
                 code: String::new(),
                 placement,
                 branches: false,
+                declares: kind.ends_with("declaration"),
             });
             statement = Some(self.outline.statements.len() - 1);
         }

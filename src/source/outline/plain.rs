@@ -34,6 +34,7 @@ pub fn outline(file: &SourceFile) -> Outline {
                 code,
                 placement: Placement::Declaration,
                 branches,
+                declares: false,
             });
         }
         first_line = last_line + 1;

@@ -22,9 +22,7 @@ pub fn trace(tree: &Tree, file: &SourceFile, first: u32, last: u32) -> Result<Or
     }
     let (commit, method) = blame::suspect(git, &head, &file.path, &lines)?;
     if git.is_shallow_boundary(&commit) {
-        return Ok(Origin::unknown(
-            "a shallow clone cannot know: the lines are older than its history. Run `git fetch --unshallow`",
-        ));
+        return Ok(Origin::shallow());
     }
     describe(git, &commit, method)
 }
@@ -68,6 +66,10 @@ pub fn is_introduced_since(tree: &Tree, base: &str, file: &SourceFile, cited: &C
 }
 
 impl Origin {
+    pub(super) fn shallow() -> Self {
+        Self::unknown("a shallow clone cannot know: the bug is older than its history. Run `git fetch --unshallow`")
+    }
+
     fn unknown(why: &str) -> Self {
         Self { commit: None, subject: None, fixes: None, first_tag: None, method: why.to_owned() }
     }
