@@ -5,9 +5,13 @@
 
 pub mod cli;
 
+pub mod doctor;
+
+pub mod headless;
 pub mod install;
 pub mod mcp;
 
+pub mod publish;
 pub mod tools;
 
 pub mod audit;
@@ -37,6 +41,7 @@ pub mod files;
 pub mod loopback;
 pub mod process;
 pub mod progress;
+pub mod scrub;
 pub mod skill;
 pub mod text;
 pub mod time;

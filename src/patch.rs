@@ -1,7 +1,7 @@
 //! Unified diffs as models write them: the hunks are right, the counts and line numbers often not.
 
 use crate::error::{Result, refusal, refuse};
-use crate::source::RelPath;
+use crate::source::{RelPath, Tree};
 use crate::text;
 
 pub struct Patch {
@@ -57,6 +57,16 @@ impl Patch {
             refuse!("the patch is not a unified diff. It needs `--- a/PATH` and `+++ b/PATH` lines, and `@@` hunks");
         }
         Ok(Self { files })
+    }
+
+    /// A diff that `git apply` accepts, if this patch applies to the work tree.
+    pub fn exact_for(&self, tree: &Tree) -> Result<String> {
+        let exact = |file: &FilePatch| {
+            let original = if file.creates { Vec::new() } else { tree.read_bytes(&file.path)? };
+            let original = String::from_utf8(original).map_err(|_| refusal!("{} is not UTF-8", file.path))?;
+            Ok(file.exact(&original, &file.apply(&original)?))
+        };
+        self.files.iter().map(exact).collect()
     }
 
     /// The lines that it claims to change or add at, by path.

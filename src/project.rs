@@ -53,6 +53,12 @@ impl Project {
         RepoConfig::parse(is_there.then(|| self.tree.read_bytes(&path)).transpose()?.as_deref())
     }
 
+    /// What the project is called where others see it.
+    pub fn name(&self) -> String {
+        let folder = || self.tree.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        crate::text::brief(&self.config().ok().and_then(|config| config.system).unwrap_or_else(folder), 120)
+    }
+
     /// The name that the history records for the person at the command line.
     pub fn user(&self) -> String {
         let from_system = || ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());

@@ -31,6 +31,28 @@ impl Moment {
         self.0.as_microsecond()
     }
 
+    /// `2026-12-25`.
+    pub fn day(self) -> String {
+        self.0.strftime("%Y-%m-%d").to_string()
+    }
+
+    pub fn rfc3339(self) -> String {
+        self.0.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+    }
+
+    pub fn from_seconds(seconds: i64) -> Self {
+        Self::from_micros(seconds.saturating_mul(1_000_000))
+    }
+
+    /// `3 days old`.
+    pub fn age(self) -> String {
+        let hours = (self.elapsed().as_secs() / 3600) as usize;
+        format!(
+            "{} old",
+            if hours < 48 { crate::text::count(hours, "hour") } else { crate::text::count(hours / 24, "day") }
+        )
+    }
+
     pub fn elapsed(self) -> Duration {
         Duration::from_micros((Self::now().micros() - self.micros()).try_into().unwrap_or(0))
     }

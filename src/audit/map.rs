@@ -104,10 +104,14 @@ pub fn survey(project: &Project, request: &Request, progress: &Progress) -> Resu
     surface::survey(&project.tree, &project.config()?, &request, &memory, progress)
 }
 
+/// An audit that is not stored.
+pub fn draft(project: &Project, map: surface::Map, shard: Option<(u32, u32)>) -> Result<Audit> {
+    Ok(Audit { id: digest::random("r", 5)?, at: Moment::now(), commit: project.tree.head(), map, shard })
+}
+
 /// Stores a new audit, and returns it with its key.
 pub fn start(project: &Project, survey: Survey, shard: Option<(u32, u32)>) -> Result<(Audit, String)> {
-    let audit =
-        Audit { id: digest::random("r", 5)?, at: Moment::now(), commit: project.tree.head(), map: survey.map, shard };
+    let audit = draft(project, survey.map, shard)?;
     let key = project.ledger.write(|| {
         project.ledger.add_audit(&audit, &survey.surface)?;
         project.ledger.issue_key(&audit)

@@ -5,7 +5,7 @@ pub mod dispatch;
 mod duplicates;
 pub mod map;
 mod page;
-mod prompt;
+pub mod prompt;
 pub mod prove;
 pub mod query;
 pub mod read;

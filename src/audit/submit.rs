@@ -9,6 +9,7 @@ use crate::error::{Result, refusal, refuse};
 use crate::finding::{
     BugClass, Change, Excerpt, Finding, Hunt, HuntState, Outcome, Related, Run, Severity, Sighting, Site,
 };
+use crate::patch::Patch;
 use crate::project::Project;
 use crate::source::{Citation, Reference, SourceFile};
 use crate::{digest, text, track};
@@ -175,7 +176,7 @@ fn check(project: &Project, hunt: &Hunt, commit: Option<String>, args: FindingAr
         related,
         proof: required("proof", args.proof, 100_000)?,
         run: run.as_ref().map(|run| run.id.clone()),
-        patch: text::stated(args.patch).map(|patch| within("patch", patch, 200_000)).transpose()?,
+        patch: text::stated(args.patch).map(|patch| suggested_patch(project, patch)).transpose()?,
         citation,
     };
     let sighting = Sighting {
@@ -188,6 +189,12 @@ fn check(project: &Project, hunt: &Hunt, commit: Option<String>, args: FindingAr
         site,
     };
     Ok(Checked { sighting, run, claimed_line: args.line })
+}
+
+/// Made exact if it applies. One that does not is kept as written, since it still says what was meant.
+fn suggested_patch(project: &Project, patch: String) -> Result<String> {
+    let patch = within("patch", patch, 200_000)?;
+    Ok(Patch::parse(&patch).and_then(|parsed| parsed.exact_for(&project.tree)).unwrap_or(patch))
 }
 
 /// A hunter that writes a bare name means its own file, however many others share that name.

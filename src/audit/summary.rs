@@ -11,21 +11,22 @@ use crate::report::{Coverage, Dossier, Entry, Report, Unexamined};
 use crate::surface::{Hunted, Memory};
 use crate::{text, track};
 
-/// The latest audit, or the one whose id starts with `name`. With a shard come the other shards of its job.
+/// The latest audit, or the one that `name` is the key of or starts the id of.
+pub fn find_audit(project: &Project, name: Option<&str>) -> Result<Audit> {
+    if let Some(key) = name.filter(|name| name.starts_with("a-")) {
+        return project.ledger.audit_by_key(key);
+    }
+    project.ledger.audits()?.into_iter().rfind(|audit| audit.id.starts_with(name.unwrap_or_default())).ok_or_else(
+        || match name {
+            Some(name) => refusal!("there is no audit `{}`. `bugs audits` lists them", text::brief(name, 60)),
+            None => refusal!("this project has no audit yet. Type /bugs in your agent, or run `bugs audit`"),
+        },
+    )
+}
+
+/// That audit, or if it is a shard, the latest of each shard of its job.
 pub fn find_audits(project: &Project, name: Option<&str>) -> Result<Vec<Audit>> {
-    let audits = project.ledger.audits()?;
-    let chosen = match name {
-        Some(key) if key.starts_with("a-") => project.ledger.audit_by_key(key)?,
-        Some(name) => audits
-            .iter()
-            .rfind(|audit| audit.id.starts_with(name))
-            .cloned()
-            .ok_or_else(|| refusal!("there is no audit `{}`. `bugs audits` lists them", text::brief(name, 60)))?,
-        None => audits
-            .last()
-            .cloned()
-            .ok_or_else(|| refusal!("this project has no audit yet. Type /bugs in your agent, or run `bugs audit`"))?,
-    };
+    let (audits, chosen) = (project.ledger.audits()?, find_audit(project, name)?);
     let Some((_, total)) = chosen.shard else { return Ok(vec![chosen]) };
     let paths = |audit: &Audit| audit.map.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>();
     let is_sibling = |other: &&Audit, index| {

@@ -1,6 +1,8 @@
 //! Argument parsing and terminal output. Standard output holds the result alone.
 
+mod audit;
 mod call;
+mod doctor;
 mod exchange;
 mod install;
 mod list;
@@ -8,20 +10,30 @@ mod map;
 mod mark;
 mod output;
 mod proofs;
+mod publish;
+mod report;
 mod serve;
 mod show;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 use crate::project::{self, Project};
 use crate::text;
 
+const EXAMPLES: &str = "Examples:
+  bugs install                       then type /bugs in Claude Code
+  bugs audit src/net --fail-on high  a whole audit with no chat
+  bugs list                          what is known, most urgent first
+
+Exit status: 0 done, 1 findings at or above --fail-on, 2 error or incomplete audit.";
+
 #[derive(Parser)]
 #[command(name = "bugs", version, about = "Audits code and reports only the bugs it can prove", max_term_width = 100)]
+#[command(after_help = EXAMPLES)]
 struct Cli {
     /// The project to audit [default: the enclosing git work tree, else the current folder]
     #[arg(long, global = true, env = "BUGS_ROOT", value_name = "DIR")]
@@ -34,8 +46,12 @@ struct Cli {
 enum Command {
     Install(install::Install),
     Uninstall(install::Uninstall),
+    Doctor(doctor::Doctor),
     Prepare(proofs::Prepare),
     Map(map::Map),
+    Audit(audit::Audit),
+    Audits(report::Audits),
+    Report(report::Report),
     List(list::List),
     Show(show::Show),
     Mark(mark::Mark),
@@ -43,17 +59,28 @@ enum Command {
     Repro(proofs::Repro),
     Origin(proofs::Trace),
     Bisect(proofs::Bisect),
+    Dashboard(publish::Dashboard),
+    #[command(subcommand)]
+    Mail(publish::Mail),
     Export(exchange::Export),
     Import(exchange::Import),
     Link(exchange::Link),
     Serve(serve::Serve),
     Call(call::Call),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  bugs completions bash > ~/.local/share/bash-completion/completions/bugs")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command ends.
 #[derive(Clone, Copy)]
 enum Exit {
     Done = 0,
+    /// At or above `--fail-on`.
+    Findings = 1,
+    /// An error, or an incomplete audit.
     Failed = 2,
 }
 
@@ -93,6 +120,17 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Export(command) => command.run(&open()?),
         Command::Import(command) => command.run(&open()?),
         Command::Link(command) => command.run(&open()?),
+        Command::Doctor(command) => command.run(&root),
+        Command::Audit(command) => command.run(&open()?),
+        Command::Audits(command) => command.run(&open()?),
+        Command::Report(command) => command.run(&open()?),
+        Command::Dashboard(command) => command.run(&open()?),
+        Command::Mail(command) => command.run(&open()?),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "bugs", &mut script);
+            output::document(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+        }
         Command::Serve(command) => command.run(root),
         Command::Call(command) => command.run(&root),
     }

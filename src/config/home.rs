@@ -16,7 +16,9 @@ impl Home {
     pub fn from_environment() -> Result<Self> {
         if let Some(home) = std::env::var_os("BUGS_HOME").filter(|home| !home.is_empty()) {
             let data = std::path::absolute(home).doing("resolve BUGS_HOME")?;
-            return Ok(Self { settings_file: data.join("config.toml"), data });
+            // An agent's server gets BUGS_HOME even where the user's settings lie elsewhere.
+            let settings_file = std::env::var_os("BUGS_CONFIG").map_or_else(|| data.join("config.toml"), PathBuf::from);
+            return Ok(Self { settings_file, data });
         }
         let (data, config) = dirs::data_dir()
             .zip(dirs::config_dir())

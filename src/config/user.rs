@@ -93,6 +93,21 @@ pub struct ReportSettings {
     pub assisted_by: Option<String>,
 }
 
+impl ReportSettings {
+    pub fn sender_name(&self) -> &str {
+        self.name.as_deref().unwrap_or("bugs")
+    }
+
+    /// `local+ID@DOMAIN`.
+    pub fn address_for(&self, id: &str) -> Option<String> {
+        self.address.as_ref()?.split_once('@').map(|(local, domain)| format!("{local}+{id}@{domain}"))
+    }
+
+    pub fn page_of(&self, id: &str) -> Option<String> {
+        self.url.as_ref().map(|url| format!("{}/bug/{id}/", url.trim_end_matches('/')))
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MailSettings {

@@ -45,6 +45,38 @@ impl Git {
         Ok(self.text(&["log", "-1", "--format=%s", commit, "--"])?.trim_end().to_owned())
     }
 
+    /// When a commit was made, in seconds since 1970.
+    pub fn time_of(&self, commit: &str) -> Option<i64> {
+        self.line(&["log", "-1", "--format=%ct", commit, "--"])?.parse().ok()
+    }
+
+    /// The author's address for each recent commit that changed `path`.
+    pub fn authors_of(&self, path: &str) -> Vec<String> {
+        self.text(&["log", "-200", "--no-merges", "--format=%ae", "HEAD", "--", path])
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The contents that the newest `limit` commits on any branch brought, newest first.
+    pub fn added_blobs(&self, limit: usize) -> Result<Vec<super::Blob>> {
+        let limit = format!("--max-count={limit}");
+        let changes = self.text(&[
+            "log",
+            "--all",
+            "--root",
+            &limit,
+            "--raw",
+            "--no-abbrev",
+            "--no-renames",
+            "--diff-filter=AM",
+            "--format=",
+        ])?;
+        let ids = changes.lines().filter_map(|change| change.strip_prefix(':')?.split(' ').nth(3));
+        Ok(ids.map(|id| super::Blob { id: id.to_owned(), executable: false, symlink: false }).collect())
+    }
+
     pub fn is_ancestor(&self, ancestor: &str, of: &str) -> bool {
         self.bytes(&["merge-base", "--is-ancestor", ancestor, of]).is_ok()
     }

@@ -36,19 +36,26 @@ const DISARMED: &[&str] = &[
 #[derive(Clone, Debug)]
 pub struct Git {
     folder: PathBuf,
+    is_bare: bool,
 }
 
 impl Git {
     /// `None` if git is not installed or `folder` is in no work tree.
     pub fn open(folder: &Path) -> Option<Self> {
-        let git = Self { folder: folder.to_owned() };
+        let git = Self { folder: folder.to_owned(), is_bare: false };
         (git.line(&["rev-parse", "--is-inside-work-tree"])? == "true").then_some(git)
+    }
+
+    /// A bare repository that the user has named, such as a mail archive.
+    pub fn bare(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), is_bare: true }
     }
 
     /// A disarmed command, for callers that stream its output.
     pub fn command(&self) -> Command {
         let mut command = Command::new("git");
         command.arg("-C").arg(&self.folder).args(["--no-pager", "--literal-pathspecs"]);
+        command.args(self.is_bare.then_some("--git-dir=."));
         for setting in DISARMED {
             command.args(["-c", setting]);
         }

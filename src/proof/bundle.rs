@@ -93,7 +93,7 @@ pub fn export(project: &Project, run: &Run, folder: &Path) -> Result<()> {
         ("run.sh", Some(RUN_SH.to_owned())),
         ("reproducer.sh", Some(script(run))),
         ("README.txt", Some(text::visible(&about))),
-        ("crash.log", Some(text::visible(&run.log))),
+        ("crash.log", Some(text::visible(&crate::scrub::scrub(&run.log)))),
         ("fix.patch", run.proof.patch.clone()),
     ];
     for (name, content) in parts {

@@ -1,7 +1,9 @@
 //! An audit's report, and one file for each format of it.
 
+mod details;
 mod dossier;
 mod escape;
+pub mod html;
 pub mod json;
 mod markdown;
 mod sarif;
@@ -118,6 +120,17 @@ impl Report {
         [Section::Tables, Section::Earlier, Section::Low].into_iter().flat_map(|section| self.section(section))
     }
 
+    /// Whether an open bug is at least this severe; with `only_new`, one that this audit or this change brought.
+    pub fn fails_on(&self, severity: Severity, only_new: bool) -> bool {
+        self.open().any(|entry| {
+            entry.dossier.bug().severity >= severity && (!only_new || entry.introduced.unwrap_or(entry.is_new))
+        })
+    }
+
+    fn detailed(&self) -> impl Iterator<Item = &Entry> {
+        self.open().chain(self.section(Section::Upstream))
+    }
+
     /// A later pass that finds nothing new admits nothing about the file.
     pub fn admitted_failure(&self) -> impl Iterator<Item = &Hunt> {
         self.hunts.iter().filter(|hunt| hunt.state == HuntState::AdmittedFailure && hunt.pass == 1)
@@ -182,7 +195,7 @@ impl Format {
             Self::Markdown => Ok(markdown::blocks(report).concat()),
             Self::Json => json::text(&json::report(report)),
             Self::Sarif => json::text(&sarif::log(report)),
-            Self::Html => Ok(String::new()),
+            Self::Html => html::page(report),
         }
     }
 

@@ -90,7 +90,7 @@ fn result(entry: &Entry, rules: &[(BugClass, Severity)]) -> Value {
 
 /// In SARIF's plain text, brackets make links and braces make placeholders.
 fn message(plain: &str) -> Value {
-    let escaped = text::one_line(plain)
+    let escaped = text::one_line(&crate::scrub::scrub(plain))
         .replace('\\', "\\\\")
         .replace('[', "\\[")
         .replace(']', "\\]")

@@ -7,8 +7,14 @@ use crate::error::{Result, refusal, refuse};
 use crate::text;
 
 /// Other names that models give a field.
-const SYNONYMS: &[(&str, &str)] =
-    &[("path", "paths"), ("id", "finding"), ("file", "path"), ("line", "start"), ("end_line", "end")];
+const SYNONYMS: &[(&str, &str)] = &[
+    ("path", "paths"),
+    ("id", "finding"),
+    ("file", "path"),
+    ("line", "start"),
+    ("end_line", "end"),
+    ("next", "cursor"),
+];
 
 /// Coerces `args`, and returns the names of any fields that mean nothing here.
 pub fn tidy(args: Value, schema: &Value) -> Result<(Value, Vec<String>)> {
