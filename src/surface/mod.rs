@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use dependencies::Dependency;
 pub use memory::{Hunted, Memory};
 pub use pins::MissingPin;
-pub use ranking::{Evidence, is_test};
+pub use ranking::{Evidence, dump_signals, is_test};
 pub use scope::Scope;
 pub use selection::{MAX_LIMIT, Request, Survey, survey};
 pub use since::Since;

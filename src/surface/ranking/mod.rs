@@ -1,11 +1,28 @@
 //! Orders files by how likely each is to hold a vulnerability. It knows nothing of scopes, pins or audits.
+//!
+//! A file's score is a weighted sum of signals from its text, its path and its history. The words and the
+//! weights are in `data/`; `docs/ranking.md` says how they are fitted and what they achieve.
 
+mod content;
+mod dump;
+mod evidence;
 mod exclusion;
-mod signals;
+mod history;
+mod measure;
+mod place;
+mod scan;
+mod sheet;
+mod spread;
+mod vocabulary;
+mod words;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use dump::dump_signals;
+
+use self::measure::{Measured, Measurements};
+use self::sheet::Score;
+use self::spread::Crowds;
 use crate::error::Result;
 use crate::finding::Criterion;
 use crate::progress::Progress;
@@ -55,55 +72,24 @@ pub struct Evidence {
 /// Ranks on every core, reports progress on a large tree, and stops when cancelled. A file ranks
 /// the same in any encoding and with any line ends. Without git history it still ranks.
 pub fn rank(tree: &Tree, candidates: &[Candidate], progress: &Progress) -> Result<Ranking> {
-    enum Fate {
-        Scored(f64, Ranked),
-        LeftOut(Exclusion),
-        Skipped(String),
-        Empty,
-    }
     progress.say(&format!("Ranking {}", text::count(candidates.len(), "file")));
-    let judge = |candidate: &Candidate| {
-        if let Some(exclusion) = exclusion::by_path(candidate.unnamed) {
-            return Fate::LeftOut(exclusion);
-        }
-        let file = match tree.read(candidate.path) {
-            Ok(file) if file.text().trim().is_empty() => return Fate::Empty,
-            Ok(file) => file,
-            Err(error) => return Fate::Skipped(error.to_string()),
-        };
-        if let Some(exclusion) = exclusion::by_content(file.text()).filter(|_| !candidate.unnamed.is_empty()) {
-            return Fate::LeftOut(exclusion);
-        }
-        let counts = signals::count(&file);
-        let score = counts.iter().map(|(_, count)| (*count as f64).ln_1p()).sum();
-        let criteria = counts.into_iter().map(|(criterion, _)| criterion).collect();
-        Fate::Scored(score, Ranked { path: file.path.clone(), lines: file.line_count(), criteria })
-    };
-    let fates: Vec<Fate> =
-        candidates.par_iter().map(|candidate| progress.check().map(|()| judge(candidate))).collect::<Result<_>>()?;
-
-    let mut ranking = Ranking::default();
-    let mut scored = Vec::new();
-    for (candidate, fate) in candidates.iter().zip(fates) {
-        match fate {
-            Fate::Scored(score, file) => scored.push((score, file)),
-            Fate::LeftOut(exclusion) => ranking.left_out.push((candidate.path.clone(), exclusion)),
-            Fate::Skipped(reason) => ranking.skipped.push(Skipped { path: candidate.path.to_string(), reason }),
-            Fate::Empty => {}
-        }
+    let Measurements { mut files, left_out, skipped } = measure::measure::<Score>(tree, candidates, progress)?;
+    let best_first =
+        |a: &Measured<Score>, b: &Measured<Score>| b.sheet.0.total_cmp(&a.sheet.0).then_with(|| a.path.cmp(b.path));
+    files.sort_unstable_by(best_first);
+    let mut crowds = Crowds::default();
+    for file in &mut files {
+        file.sheet.0 -= crowds.join(spread::groups(file.path, file.content.fingerprint));
     }
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.path.cmp(&b.1.path)));
-    ranking.files = scored.into_iter().map(|(_, file)| file).collect();
-    Ok(ranking)
+    files.sort_unstable_by(best_first);
+    let ranked =
+        |file: Measured<Score>| Ranked { path: file.path.clone(), lines: file.lines, criteria: file.content.criteria };
+    Ok(Ranking { files: files.into_iter().map(ranked).collect(), left_out, skipped })
 }
 
 /// The most telling line for each criterion that the file meets, strongest first.
 pub fn explain(file: &SourceFile) -> Vec<Evidence> {
-    let shown = |(criterion, _)| {
-        let line = signals::first_line(file, criterion)?;
-        Some(Evidence { criterion, line, text: text::brief(file.line(line), 80) })
-    };
-    signals::count(file).into_iter().filter_map(shown).collect()
+    evidence::explain(file)
 }
 
 /// Whether the path is that of test code.
