@@ -25,8 +25,8 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// Folders that hold no project's own code, for trees with no ignore file to say so.
-const NEVER_WALKED: &[&str] = &[".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".venv"];
+/// What is no project's own code, for trees with no ignore file to say so. A tracked file is listed all the same.
+const NEVER_WALKED: &[&str] = &[".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".venv", ".env"];
 
 impl Tree {
     pub fn listing(&self) -> &Listing {
@@ -58,7 +58,7 @@ impl Tree {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             !(barred || (is_folder && has_blocking_ignore_file(entry.path())))
         });
-        if has_blocking_ignore_file(self.root()) {
+        if has_blocking_ignore_file(self.root()) || (self.git().is_none() && ignores_everything(self.root())) {
             walker.git_ignore(false);
         }
         walker.build_parallel().run(|| {
@@ -108,6 +108,11 @@ impl Tree {
 /// Reading a `.gitignore` that is a FIFO or a device would never end.
 fn has_blocking_ignore_file(folder: &Path) -> bool {
     std::fs::metadata(folder.join(".gitignore")).is_ok_and(|about| !about.is_file() && !about.is_dir())
+}
+
+/// As in a distribution's source package. With no index to say what is tracked, obeying it would hide all the code.
+fn ignores_everything(root: &Path) -> bool {
+    std::fs::read_to_string(root.join(".gitignore")).is_ok_and(|rules| rules.lines().any(|rule| ["/*", "*"].contains(&rule.trim())))
 }
 
 enum Found {

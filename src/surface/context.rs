@@ -1,11 +1,15 @@
 //! The three-part context, for a client with no explorer to write one.
 
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+
 use super::Evidence;
 use crate::finding::{BugClass, Criterion};
 use crate::source::SourceFile;
-use crate::text;
 
-const NAMED_FUNCTIONS: usize = 3;
+/// How far above a line its function may start.
+const FUNCTION_LINES: u32 = 200;
 
 /// What the file does, which untrusted input reaches it, and what to look for. It is made of names and
 /// line numbers only: the file's comments could carry instructions into the prompt.
@@ -55,24 +59,18 @@ fn input(criterion: Criterion) -> &'static str {
     }
 }
 
-/// The functions that hold the evidence, then the longest.
+/// The functions that hold the evidence. Found by their look, since parsing would take longer than the whole ranking.
 fn main_functions<'a>(file: &'a SourceFile, evidence: &[Evidence]) -> Vec<&'a str> {
-    let mut functions: Vec<_> = file
-        .outline()
-        .functions
-        .iter()
-        .filter(|f| !f.qualified.to_lowercase().contains("test") && f.name.len() <= 48)
-        .collect();
-    let holds_evidence = |first, last| evidence.iter().any(|line| (first..=last).contains(&line.line));
-    functions
-        .sort_by_key(|f| std::cmp::Reverse((holds_evidence(f.first_line, f.last_line), f.last_line - f.first_line)));
+    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+        let by_keyword = r"^[a-z() \t]*\b(?:fn|def|func|function|fun|sub) +(?:\([[:ascii:]&&[^)]]*\) *)?(\w{1,48})\b";
+        let by_type = r"^(?:\w[\w:<>,*& ]*[ *&:]|\s+(?:public|private|protected|static|async) (?:[\w<>,\[\] ]* )?)?(\w{1,48})\([[:ascii:]&&[^;]]*$";
+        RegexBuilder::new(&format!("{by_keyword}|{by_type}")).unicode(false).build().expect("a valid pattern")
+    });
+    let defined_at = |number: u32| DEFINITION.captures(file.line(number))?.iter().skip(1).flatten().next().map(|name| name.as_str());
     let mut names: Vec<&str> = Vec::new();
-    for function in functions {
-        if names.len() < NAMED_FUNCTIONS
-            && !names.contains(&function.name.as_str())
-            && text::visible(&function.name) == function.name
-        {
-            names.push(&function.name);
+    for name in evidence.iter().filter_map(|line| (line.line.saturating_sub(FUNCTION_LINES).max(1)..=line.line).rev().find_map(defined_at)) {
+        if !names.contains(&name) {
+            names.push(name);
         }
     }
     names

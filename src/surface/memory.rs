@@ -16,6 +16,9 @@ word_enum! {
     }
 }
 
+/// The content that a hunt saw, and the lines that it covered.
+type Part<'a> = (&'a str, (u32, u32));
+
 #[derive(Default)]
 pub struct Memory {
     hunted: BTreeMap<RelPath, Hunted>,
@@ -23,13 +26,13 @@ pub struct Memory {
 
 impl Memory {
     pub fn of(tree: &Tree, hunts: &[Hunt]) -> Self {
-        let mut examined: BTreeMap<&RelPath, Vec<(&str, (u32, u32))>> = BTreeMap::new();
+        let mut examined: BTreeMap<&RelPath, Vec<Part>> = BTreeMap::new();
         for hunt in hunts.iter().filter(|hunt| hunt.state.is_examined()) {
             for (path, content) in hunt.target.paths.iter().zip(&hunt.contents) {
                 examined.entry(path).or_default().push((content, hunt.target.lines.unwrap_or((1, u32::MAX))));
             }
         }
-        let judge = |(path, mut parts): (&RelPath, Vec<(&str, (u32, u32))>)| {
+        let judge = |(path, mut parts): (&RelPath, Vec<Part>)| {
             let file = tree.read(path).ok()?;
             let content = file.content_id();
             parts.retain(|(then, _)| *then == content);
