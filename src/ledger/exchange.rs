@@ -19,7 +19,7 @@ const FORMAT_VERSION: u32 = 1;
 enum Record {
     BugsLedger { version: u32 },
     Audit { audit: Box<Audit>, surface: Vec<RelPath> },
-    Hunt(Hunt),
+    Hunt(Box<Hunt>),
     Run(Box<Run>),
     Event(Box<Event>),
 }
@@ -41,7 +41,7 @@ impl Ledger {
             for audit in self.audits()? {
                 put(Record::Audit { surface: self.surface_of(&audit.id)?, audit: Box::new(audit) })?;
             }
-            self.all_hunts()?.into_iter().try_for_each(|hunt| put(Record::Hunt(hunt)))?;
+            self.all_hunts()?.into_iter().try_for_each(|hunt| put(Record::Hunt(Box::new(hunt))))?;
             for id in self.column::<String>("SELECT id FROM runs ORDER BY id", [])? {
                 put(Record::Run(Box::new(self.run(&id)?)))?;
             }

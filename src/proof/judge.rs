@@ -186,11 +186,10 @@ fn is_debug_only(snapshot: &Snapshot, proof: &Proof, target: &Citation, failure:
     let is_overflow = ["add", "subtract", "multiply", "negate", "shift left", "shift right"]
         .iter()
         .any(|verb| failure.title.contains(&format!("attempt to {verb} with overflow")));
+    let fails_in_release = proof.command.contains("--release") && !proof.command.contains("overflow");
     let checks_in_release = |folder: RelPath| {
         let manifest: toml::Table = text::decode(&snapshot.read(&folder.join("Cargo.toml").ok()?)?)?.parse().ok()?;
         manifest.get("profile")?.get("release")?.get("overflow-checks")?.as_bool()
     };
-    is_overflow
-        && !target.path.ancestors().any(|folder| checks_in_release(folder) == Some(true))
-        && !(proof.command.contains("--release") && !proof.command.contains("overflow"))
+    is_overflow && !target.path.ancestors().any(|folder| checks_in_release(folder) == Some(true)) && !fails_in_release
 }

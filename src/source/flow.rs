@@ -38,7 +38,7 @@ pub struct Guard {
 
 static CHECKING: LazyLock<Regex> = LazyLock::new(|| {
     let words = "assert|ensure|require|valid|verif|check|sanit|escape|authori[sz]|authenticat|permi|clamp|bound|limit|saturating_|try_from|try_into|ok_or|bug_on|warn_on|canonical|normali[sz]";
-    Regex::new(&format!(r"(?i-u){words}|\bmin\b|^let.*else$")).expect("a valid pattern")
+    Regex::new(&format!(r"(?i-u:{words}|\bmin\b)|^let.*else$")).expect("a valid pattern")
 });
 
 impl SourceFile {

@@ -112,7 +112,8 @@ fn has_blocking_ignore_file(folder: &Path) -> bool {
 
 /// As in a distribution's source package. With no index to say what is tracked, obeying it would hide all the code.
 fn ignores_everything(root: &Path) -> bool {
-    std::fs::read_to_string(root.join(".gitignore")).is_ok_and(|rules| rules.lines().any(|rule| ["/*", "*"].contains(&rule.trim())))
+    std::fs::read_to_string(root.join(".gitignore"))
+        .is_ok_and(|rules| rules.lines().any(|rule| ["/*", "*"].contains(&rule.trim())))
 }
 
 enum Found {

@@ -66,9 +66,13 @@ fn main_functions<'a>(file: &'a SourceFile, evidence: &[Evidence]) -> Vec<&'a st
         let by_type = r"^(?:\w[\w:<>,*& ]*[ *&:]|\s+(?:public|private|protected|static|async) (?:[\w<>,\[\] ]* )?)?(\w{1,48})\([[:ascii:]&&[^;]]*$";
         RegexBuilder::new(&format!("{by_keyword}|{by_type}")).unicode(false).build().expect("a valid pattern")
     });
-    let defined_at = |number: u32| DEFINITION.captures(file.line(number))?.iter().skip(1).flatten().next().map(|name| name.as_str());
+    let defined_at =
+        |number: u32| DEFINITION.captures(file.line(number))?.iter().skip(1).flatten().next().map(|name| name.as_str());
     let mut names: Vec<&str> = Vec::new();
-    for name in evidence.iter().filter_map(|line| (line.line.saturating_sub(FUNCTION_LINES).max(1)..=line.line).rev().find_map(defined_at)) {
+    for name in evidence
+        .iter()
+        .filter_map(|line| (line.line.saturating_sub(FUNCTION_LINES).max(1)..=line.line).rev().find_map(defined_at))
+    {
         if !names.contains(&name) {
             names.push(name);
         }

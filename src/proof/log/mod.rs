@@ -85,10 +85,10 @@ fn failure(kind: FailureKind, what: &str, frames: Vec<crate::finding::Frame>) ->
 
 /// At most `limit` characters of a log: from just before the first sign of trouble, and its end.
 pub fn telling_part(output: &str, limit: usize) -> String {
-    let log = plain(output);
-    let noise = pattern!(
-        r"^\s*(Compiling|Downloading|Downloaded|Fresh|Locking|Adding) |^\s+at /rustc/|^\s+\d+: (core|std|test|__rust|rust_begin|<core|<std|<alloc)\S*|^  0x[0-9a-f]+:( [0-9a-f]{2}){8}"
-    );
+    let runtime_frames = pattern!(r"(?m)^ +[0-9]+: .*\n +at \S*(/rustc/|/registry/src/).*\n");
+    let log = runtime_frames.replace_all(&plain(output), "").into_owned();
+    let noise =
+        pattern!(r"^\s*(Compiling|Downloading|Downloaded|Fresh|Locking|Adding) |^  0x[0-9a-f]+:( [0-9a-f]{2}){8}");
     let lines: Vec<String> =
         log.lines().filter(|line| !noise.is_match(line)).map(|line| text::clip(line, 300)).collect();
     let trouble = pattern!(
