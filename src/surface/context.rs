@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::Evidence;
 use crate::finding::{BugClass, Criterion};
@@ -62,9 +62,10 @@ fn input(criterion: Criterion) -> &'static str {
 /// The functions that hold the evidence. Found by their look, since parsing would take longer than the whole ranking.
 fn main_functions<'a>(file: &'a SourceFile, evidence: &[Evidence]) -> Vec<&'a str> {
     static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-        let by_keyword = r"^[a-z() \t]*\b(?:fn|def|func|function|fun|sub) +(?:\([[:ascii:]&&[^)]]*\) *)?(\w{1,48})\b";
-        let by_type = r"^(?:\w[\w:<>,*& ]*[ *&:]|\s+(?:public|private|protected|static|async) (?:[\w<>,\[\] ]* )?)?(\w{1,48})\([[:ascii:]&&[^;]]*$";
-        RegexBuilder::new(&format!("{by_keyword}|{by_type}")).unicode(false).build().expect("a valid pattern")
+        let by_keyword = r"^[a-z() \t]*(?-u:\b)(?:fn|def|func|function|fun|sub) +(?:\([^)]*\) *)?([[:word:]]{1,48})";
+        let member = r"[ \t]+(?:public|private|protected|static|async) (?:[[:word:]<>,\[\] ]* )?";
+        let by_type = format!(r"^(?:[[:word:]][[:word:]:<>,*& ]*[ *&:]|{member})?([[:word:]]{{1,48}})\([^;]*$");
+        Regex::new(&format!("{by_keyword}|{by_type}")).expect("a valid pattern")
     });
     let defined_at =
         |number: u32| DEFINITION.captures(file.line(number))?.iter().skip(1).flatten().next().map(|name| name.as_str());
