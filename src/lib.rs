@@ -34,15 +34,16 @@ pub mod config;
 pub mod source;
 
 pub mod git;
+pub mod loopback;
 
 pub mod digest;
-pub mod error;
 pub mod files;
-pub mod loopback;
 pub mod process;
 pub mod progress;
 pub mod scrub;
 pub mod skill;
-pub mod text;
 pub mod time;
 pub mod words;
+
+pub mod error;
+pub mod text;
