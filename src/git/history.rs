@@ -3,17 +3,6 @@
 use super::Git;
 use crate::error::Result;
 
-/// Where a line comes from.
-#[derive(Clone, Debug, Default)]
-pub struct Blamed {
-    pub commit: String,
-    pub time: i64,
-    /// Its path from the top of the repository, and its number, in that commit.
-    pub path: String,
-    pub line: u32,
-    pub text: String,
-}
-
 pub struct Message {
     pub id: String,
     pub subject: String,
@@ -110,29 +99,5 @@ impl Git {
             commit,
             "refs/tags",
         ])
-    }
-
-    /// Blames lines of a committed file, following moves and ignoring white space.
-    pub fn blame(&self, commit: &str, path: &str, lines: &[u32]) -> Result<Vec<Blamed>> {
-        let ranges: Vec<String> =
-            lines.chunk_by(|a, b| a + 1 == *b).map(|run| format!("-L{},{}", run[0], run[run.len() - 1])).collect();
-        let mut args = vec!["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w", "-M", "-C"];
-        args.extend(ranges.iter().map(String::as_str).chain([commit, "--", path]));
-        let mut blamed = Vec::new();
-        let mut current = Blamed::default();
-        for line in self.text(&args)?.split('\n') {
-            if let Some(text) = line.strip_prefix('\t') {
-                blamed.push(Blamed { text: text.to_owned(), ..std::mem::take(&mut current) });
-            } else if current.commit.is_empty() {
-                let mut words = line.split(' ');
-                current.commit = words.next().unwrap_or_default().to_owned();
-                current.line = words.next().and_then(|number| number.parse().ok()).unwrap_or(1);
-            } else if let Some(time) = line.strip_prefix("committer-time ") {
-                current.time = time.parse().unwrap_or(0);
-            } else if let Some(path) = line.strip_prefix("filename ") {
-                path.clone_into(&mut current.path);
-            }
-        }
-        Ok(blamed)
     }
 }

@@ -4,6 +4,7 @@
 //! filters, so no caller may run a subcommand that reads the work tree through git: no `status`,
 //! no `diff` or `blame` without a revision, no `checkout` or `archive`.
 
+mod blame;
 mod history;
 mod objects;
 
@@ -12,7 +13,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use history::{Blamed, Message};
+pub use blame::{Blamed, Follow};
+pub use history::Message;
 pub use objects::{Blob, BlobReader};
 
 use crate::error::{IoContext, Result, refusal, refuse};

@@ -15,6 +15,7 @@ mod messy;
 mod parsers;
 mod prepare;
 mod proofs;
+mod origin;
 mod ranking;
 mod report;
 mod reproducers;

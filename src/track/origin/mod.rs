@@ -1,6 +1,11 @@
 //! The commit that probably introduced some lines.
 
 mod blame;
+mod edits;
+mod nearby;
+mod nesting;
+mod renames;
+mod tokens;
 
 use crate::error::Result;
 use crate::finding::{Bug, Change, Origin};
