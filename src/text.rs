@@ -120,3 +120,11 @@ pub fn json_safe(json: &str) -> String {
     }
     safe
 }
+
+/// `text` in the encoding of `original`, if that is Latin-1, and else in UTF-8.
+pub fn encode_like(original: &[u8], text: String) -> Vec<u8> {
+    match encoding_of(original) {
+        Some(encoding) if encoding == encoding_rs::WINDOWS_1252 => encoding.encode(&text).0.into_owned(),
+        _ => text.into_bytes(),
+    }
+}

@@ -51,13 +51,13 @@ pub fn call(project: &Project, caller: &Caller, args: Args) -> Result<Value> {
             refuse!("an explorer cannot start an audit. Pass the `audit` from your prompt")
         }
         None => {
+            let typed = Request::typed(Scope::words(&project.tree, args.scope.as_deref().unwrap_or_default()))?;
             let request = Request {
-                scope: Scope::words(&project.tree, args.scope.as_deref().unwrap_or_default()),
-                limit: args.limit,
-                since: text::stated(args.since),
-                focus: text::stated(args.focus),
-                rehunt: args.rehunt.unwrap_or(false),
-                unpinned: None,
+                limit: args.limit.or(typed.limit),
+                since: text::stated(args.since).or(typed.since),
+                focus: text::stated(args.focus).or(typed.focus),
+                rehunt: args.rehunt.unwrap_or(typed.rehunt),
+                ..typed
             };
             start(project, survey(project, &request, &caller.progress)?, None)?
         }

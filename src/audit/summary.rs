@@ -8,6 +8,7 @@ use crate::finding::{Bug, BugId, HuntState, Status};
 use crate::ledger::{Audit, Filter};
 use crate::project::Project;
 use crate::report::{Coverage, Dossier, Entry, Report, Unexamined};
+use crate::source::RelPath;
 use crate::surface::{Hunted, Memory};
 use crate::{text, track};
 
@@ -59,6 +60,10 @@ pub fn report(project: &Project, audits: &[Audit]) -> Result<Report> {
         }
         let statuses = vec![Status::Open, Status::FixPending, Status::Unverified];
         for row in ledger.list(&Filter { statuses, ..Filter::default() })? {
+            // Only a bug whose file has gone can have moved into the scope.
+            if RelPath::new(&row.path).is_ok_and(|path| !map.scope.contains(&path) && project.tree.is_file(&path)) {
+                continue;
+            }
             let bug = ledger.bug_named(&row.id)?;
             if !seen.contains(&bug.id) {
                 let entry = entry(project, audits, bug, false)?;

@@ -24,7 +24,8 @@ pub fn check(trial: &mut Trial, cited: &Cited, target: &Citation, failure: &Fail
     let shift = cited.lines.end() - cited.lines.start() + 10 + getrandom::u32().unwrap_or(0) % 90;
     let in_stack = trial.passes_through(failure, cited, 0);
     let attempt_with = |trial: &mut Trial, source: String| {
-        let changes = Overlay::from([(target.path.clone(), source.into_bytes())]);
+        let original = trial.snapshot.read(&target.path).unwrap_or_default();
+        let changes = Overlay::from([(target.path.clone(), text::encode_like(&original, source))]);
         if failure.is_exhaustion() {
             // Only to rebuild, which must not eat the command's time.
             trial.failing_control(&changes)?;

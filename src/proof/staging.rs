@@ -84,16 +84,17 @@ impl Staged {
             if self.adds(path) || surface::is_test(path) {
                 return Err(format!("it edits {path}, which is the proof or a test. Patch only the code at fault"));
             }
-            let original = match (overlay.get(path).cloned().or_else(|| snapshot.read(path)), file.creates) {
+            let present = overlay.get(path).cloned().or_else(|| snapshot.read(path));
+            let original = match (present.clone(), file.creates) {
                 (Some(content), false) => String::from_utf8(content)
-                    .map_err(|_| format!("{path} is not UTF-8, so it cannot be patched here"))?,
+                    .unwrap_or_else(|other| text::decode(other.as_bytes()).unwrap_or_default()),
                 (None, true) => String::new(),
                 (Some(_), true) => return Err(format!("it creates {path}, which exists")),
                 (None, false) => return Err(format!("there is no file {path}. Give paths from the root")),
             };
             let patched = file.apply(&original).map_err(|problem| problem.to_string())?;
             exact.push_str(&file.exact(&original, &patched));
-            overlay.insert(path.clone(), patched.into_bytes());
+            overlay.insert(path.clone(), text::encode_like(&present.unwrap_or_default(), patched));
         }
         if patch.files.iter().all(|file| file.creates) {
             return Err("it changes no existing file".into());

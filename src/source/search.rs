@@ -27,6 +27,12 @@ impl Tree {
         let tools = || (SearcherBuilder::new().line_number(true).build(), Vec::new());
         let hits = files.par_iter().map_init(tools, |(searcher, content), path| {
             self.read_listed(path, content).ok()?;
+            // UTF-16, or lines that end in a bare CR: only decoded do they match at the lines that an editor shows.
+            if memchr::memchr(0, &content[..content.len().min(64)]).is_some()
+                || memchr::memchr(b'\n', content).is_none()
+            {
+                *content = crate::text::decode(content)?.into_bytes();
+            }
             let mut lines = Vec::new();
             let note = sinks::Bytes(|number, _| {
                 lines.push(number as u32);

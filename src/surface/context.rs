@@ -67,8 +67,16 @@ fn main_functions<'a>(file: &'a SourceFile, evidence: &[Evidence]) -> Vec<&'a st
         let by_type = format!(r"^(?:[[:word:]][[:word:]:<>,*& ]*[ *&:]|{member})?([[:word:]]{{1,48}})\([^;]*$");
         Regex::new(&format!("{by_keyword}|{by_type}")).expect("a valid pattern")
     });
-    let defined_at =
-        |number: u32| DEFINITION.captures(file.line(number))?.iter().skip(1).flatten().next().map(|name| name.as_str());
+    let defined_at = |number: u32| {
+        DEFINITION
+            .captures(file.line(number))?
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()
+            .map(|name| name.as_str())
+            .filter(|name| *name != "pub")
+    };
     let mut names: Vec<&str> = Vec::new();
     for name in evidence
         .iter()

@@ -12,6 +12,7 @@ const SHORTLIST_FILES: usize = 150;
 const SHORTLIST_CHARS: usize = 13_000;
 const LEAST_SHORTLIST_FILES: usize = 100;
 const FOLDER_CHARS: usize = 7_000;
+const LEAST_NAMED: usize = 2;
 
 /// `path 320L untrusted-input,unsafe-ffi`, best first.
 pub fn shortlist(ranked: &[Ranked], memory: &Memory) -> Vec<String> {
@@ -33,18 +34,18 @@ pub fn folders(rest: &[Ranked], left_out: &[(RelPath, Exclusion)]) -> Vec<String
     let files =
         || rest.iter().map(|file| (&file.path, None)).chain(left_out.iter().map(|(path, why)| (path, Some(*why))));
     let deepest = files().map(|(path, _)| path.as_str().matches('/').count()).max().unwrap_or(0);
-    let mut fitting = summarise(files(), 1);
-    for depth in 2..=deepest {
-        let lines = summarise(files(), depth);
-        if lines.iter().map(|line| line.len() + 3).sum::<usize>() > FOLDER_CHARS {
-            break;
-        }
-        fitting = lines;
-    }
-    fitting
+    let fits = |lines: &Vec<String>| lines.iter().map(|line| line.len() + 3).sum::<usize>() <= FOLDER_CHARS;
+    let depth = (2..=deepest).take_while(|depth| fits(&summarise(files(), *depth, LEAST_NAMED))).last().unwrap_or(1);
+    // Any room that is left goes to names, since a name is most of what an explorer goes by.
+    let with_more_names = [256, 64, 32, 16, 8, 4].into_iter().map(|named| summarise(files(), depth, named)).find(fits);
+    with_more_names.unwrap_or_else(|| summarise(files(), depth, LEAST_NAMED))
 }
 
-fn summarise<'a>(files: impl Iterator<Item = (&'a RelPath, Option<Exclusion>)>, depth: usize) -> Vec<String> {
+fn summarise<'a>(
+    files: impl Iterator<Item = (&'a RelPath, Option<Exclusion>)>,
+    depth: usize,
+    named: usize,
+) -> Vec<String> {
     #[derive(Default)]
     struct Folder<'a> {
         best: Vec<&'a str>,
@@ -56,7 +57,7 @@ fn summarise<'a>(files: impl Iterator<Item = (&'a RelPath, Option<Exclusion>)>, 
         let (name, below) = path.as_str().split_at(end);
         let folder = folders.entry(name).or_default();
         *folder.counts.entry(exclusion).or_default() += 1;
-        if exclusion.is_none() && folder.best.len() < 2 {
+        if exclusion.is_none() && folder.best.len() < named {
             folder.best.push(below);
         }
     }

@@ -30,6 +30,34 @@ pub struct Request {
     pub rehunt: bool,
 }
 
+impl Request {
+    /// From the words after `/bugs`, for a host that passes its flags along with the scope.
+    pub fn typed(words: Vec<String>) -> Result<Self> {
+        let mut request = Self::default();
+        let mut words = words.into_iter().peekable();
+        while let Some(word) = words.next() {
+            let (flag, attached) =
+                word.split_once('=').map_or((word.as_str(), None), |(flag, value)| (flag, Some(value.to_owned())));
+            let mut value =
+                || attached.clone().or_else(|| words.next()).ok_or_else(|| refusal!("`{flag}` needs a value"));
+            match flag {
+                "--limit" => request.limit = Some(value()?.parse().map_err(|_| refusal!("`--limit` needs a number"))?),
+                "--since" => request.since = Some(value()?),
+                "--focus" => {
+                    let first = value()?;
+                    let rest =
+                        std::iter::from_fn(|| words.next_if(|next| !first.contains(' ') && !next.starts_with("--")));
+                    request.focus = Some([first.clone()].into_iter().chain(rest).collect::<Vec<_>>().join(" "));
+                }
+                "--rehunt" => request.rehunt = true,
+                "--dry-run" => {}
+                _ => request.scope.push(word.clone()),
+            }
+        }
+        Ok(request)
+    }
+}
+
 pub struct Survey {
     pub map: Map,
     /// Every ranked path, best first.

@@ -147,6 +147,10 @@ fn arguments_as_models_send_them() {
     let stored = project
         .call("submit_hunt", json!({ "hunt": hunts["hunts"][0]["hunt"], "outcome": "FOUND", "findings": findings }));
     assert_eq!(project.show(&text(&stored["findings"][0]["id"]))["class"], "input-validation");
+    assert_eq!(
+        project.call("map_surface", json!({ "scope": "wire.py --limit 3 --dry-run --focus short frames" }))["scope"],
+        "wire.py"
+    );
     has(&project.refusal("map_surface", json!({ "scpoe": "src" })), "no argument `scpoe`. The nearest is `scope`");
     has(&project.refusal("map_surface", json!({ "limit": "many" })), "`limit` is wrong");
     has(&project.fail(&["call", "triaje"]), "The nearest is `triage`");

@@ -67,7 +67,7 @@ fn undefined_behaviour(log: &str) -> Option<Failure> {
 }
 
 fn miri(log: &str) -> Option<Failure> {
-    let found = pattern!(r"(?m)^error: (Undefined Behavior: [^:,\n]+|memory leaked)").captures(log)?;
+    let found = pattern!(r"error: (Undefined Behavior: [^:,\n]+|memory leaked)").captures(log)?;
     let what = pattern!(r"alloc[0-9]+|<[0-9]+>").replace_all(&found[1], "an allocation");
     Some(failure(Sanitizer, &format!("Miri: {what}"), frames::miri(&log[found.get_match().end()..])))
 }

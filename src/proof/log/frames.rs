@@ -74,7 +74,12 @@ pub fn rust(text: &str) -> Vec<Frame> {
 
 pub fn miri(text: &str) -> Vec<Frame> {
     let frame = pattern!(r"(?m)(?:-->|inside `(?<function>[^`]+)` at) (?<file>\S+?):(?<line>[0-9]+):[0-9]+");
-    innermost(read(text, frame, pattern!(r"(?m)^error"), pattern!(r"/rustlib/|/rustc/")), false)
+    let frames = read(text, frame, pattern!(r"(?m)^error"), pattern!(r"/rustlib/|/rustc/")).into_iter().enumerate();
+    // Later arrows point at where the memory was allocated or freed, which is not the stack.
+    innermost(
+        frames.filter(|(index, frame)| *index == 0 || frame.function.is_some()).map(|(_, frame)| frame).collect(),
+        false,
+    )
 }
 
 pub fn go(text: &str) -> Vec<Frame> {

@@ -62,6 +62,13 @@ pub fn suspect(git: &Git, head: &str, path: &RelPath, lines: &[u32]) -> Result<(
     Ok((author.commit.clone(), search.method()))
 }
 
+/// The last commit that really changed one line, whatever was done around it since.
+pub fn last_change(git: &Git, head: &str, file: &SourceFile, line: u32) -> Result<Option<String>> {
+    let walk =
+        Search::new(git, head, file.language()).walk(head, &git.path_from_top(file.path.as_str()), &[line].into())?;
+    Ok(walk.change.map(|change| change.blamed.commit))
+}
+
 /// The newest commit that really changed some lines.
 struct Change {
     blamed: Blamed,

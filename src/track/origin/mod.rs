@@ -19,9 +19,7 @@ pub fn trace(tree: &Tree, file: &SourceFile, first: u32, last: u32) -> Result<Or
     let Some((git, head)) = tree.git().zip(tree.head()) else {
         return Ok(Origin::unknown("there is no git history here"));
     };
-    let committed =
-        tree.file_at(&head, &file.path).map(|committed| file.line_numbers_in(&committed)).unwrap_or_default();
-    let lines: Vec<u32> = (first..=last).filter_map(|line| *committed.get(line as usize - 1)?).collect();
+    let lines = committed_lines(tree, &head, file, first, last);
     if lines.is_empty() {
         return Ok(Origin::unknown("these lines are not committed yet"));
     }
@@ -30,6 +28,12 @@ pub fn trace(tree: &Tree, file: &SourceFile, first: u32, last: u32) -> Result<Or
         return Ok(Origin::shallow());
     }
     describe(git, &commit, method)
+}
+
+/// The numbers that these work-tree lines have at `head`, for those that it holds.
+fn committed_lines(tree: &Tree, head: &str, file: &SourceFile, first: u32, last: u32) -> Vec<u32> {
+    let numbers = tree.file_at(head, &file.path).map(|committed| file.line_numbers_in(&committed)).unwrap_or_default();
+    (first..=last).filter_map(|line| *numbers.get((line as usize).checked_sub(1)?)?).collect()
 }
 
 pub fn describe(git: &Git, commit: &str, method: String) -> Result<Origin> {
@@ -64,8 +68,9 @@ pub fn is_introduced_since(tree: &Tree, base: &str, file: &SourceFile, cited: &C
         before.outline().statements.iter().any(|old| old.code == code && before.outline().symbol_of(old) == symbol)
     });
     let predates_base = || {
-        let commit = trace(tree, file, cited.line, cited.line).ok()?.commit?;
-        Some(tree.git()?.is_ancestor(&commit, base))
+        let (git, head) = tree.git().zip(tree.head())?;
+        let line = *committed_lines(tree, &head, file, cited.line, cited.line).first()?;
+        Some(git.is_ancestor(&blame::last_change(git, &head, file, line).ok()??, base))
     };
     !stood_in_place && !predates_base().unwrap_or(false)
 }
