@@ -125,6 +125,7 @@ fn cost_of(command: &mut Command) -> Result<Cost> {
     let id = command.stdin(Stdio::null()).stderr(Stdio::null()).spawn()?.id() as libc::pid_t;
     let mut status = 0;
     // SAFETY: `rusage` is plain integers, and `wait4` writes only through these two valid pointers.
+    #[allow(unsafe_code)]
     let (reaped, usage) = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         (libc::wait4(id, &mut status, 0, &mut usage), usage)

@@ -41,6 +41,11 @@ static CHECKING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i-u:{words}|\bmin\b)|^let.*else$")).expect("a valid pattern")
 });
 
+/// What a check does when it trips, such as `return Err("invalid")`, has its words but is no check.
+fn is_check(code: &str) -> bool {
+    CHECKING.is_match(code) && !["return", "throw", "raise", "Err"].iter().any(|exit| code.starts_with(exit))
+}
+
 impl SourceFile {
     /// The conditions and checking calls between the start of the function and `byte`, nearest first.
     pub fn guards_before(&self, byte: usize) -> Vec<Guard> {
@@ -55,7 +60,7 @@ impl SourceFile {
             .rev()
             .filter(|statement| (start..=byte).contains(&statement.bytes.start))
             .filter(|statement| {
-                statement.branches || (statement.first_line < line && CHECKING.is_match(&statement.code))
+                statement.branches || (statement.first_line < line && is_check(&statement.code))
             })
             .map(|statement| {
                 let opening = self.lines(statement.first_line, statement.last_line.min(statement.first_line + 2));
