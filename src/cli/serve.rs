@@ -24,6 +24,12 @@ impl Serve {
         let server = Server { root, caller: Caller::from_environment(Progress::silent())? };
         match self.http {
             Some(address) => mcp::serve_http(server, &address, |url, token| {
+                // One that the user chose may be meant to last, and standard error ends up in logs.
+                let token = if std::env::var("BUGS_TOKEN").is_ok_and(|own| own.trim() == token) {
+                    "$BUGS_TOKEN"
+                } else {
+                    token
+                };
                 output::note(&format!("Serving MCP at {url}\nAuthorization: Bearer {token}"))
             }),
             None => mcp::serve_stdio(server),

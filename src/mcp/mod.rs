@@ -2,6 +2,7 @@
 
 mod http;
 mod resources;
+mod screen;
 mod stdio;
 
 use std::path::PathBuf;

@@ -1,18 +1,15 @@
 //! MCP over standard input and output. rmcp drops a line that it cannot parse without a word, and
-//! ends on a bad opening message, so lines pass through here first.
+//! ends on a bad opening message, so lines are screened first.
 
 use rmcp::ServiceExt;
-use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, ReadHalf, WriteHalf};
 use tokio::sync::mpsc;
 
 use super::Server;
+use super::screen::{Screened, screen};
 use crate::error::{IoContext, Result};
 use crate::loopback;
 use crate::tools::MAX_REQUEST_BYTES;
-
-const PARSE_ERROR: i32 = -32_700;
-const INVALID_REQUEST: i32 = -32_600;
 
 pub fn serve(server: Server) -> Result<()> {
     loopback::block_on(async {
@@ -21,11 +18,15 @@ pub fn serve(server: Server) -> Result<()> {
         let mut input = BufReader::new(tokio::io::stdin());
         let mut session = Session::start(&server, &replies);
         while let Some(line) = next_line(&mut input).await? {
-            if let Some(error) = problem(&line) {
-                let _ = replies.send(error.to_string());
-            } else if !line.trim_ascii().is_empty() && !session.forward(&line).await {
-                session = Session::start(&server, &replies);
-                session.forward(&line).await;
+            match screen(&line) {
+                Screened::Refuse(error) => drop(replies.send(error.to_string())),
+                Screened::Ignore => {}
+                Screened::Pass => {
+                    if !session.forward(&line).await {
+                        session = Session::start(&server, &replies);
+                        session.forward(&line).await;
+                    }
+                }
             }
         }
         let _ = session.requests.shutdown().await;
@@ -91,26 +92,5 @@ async fn next_line(input: &mut BufReader<tokio::io::Stdin>) -> Result<Option<Vec
         if is_whole {
             return Ok((!line.is_empty()).then_some(line));
         }
-    }
-}
-
-fn problem(line: &[u8]) -> Option<Value> {
-    let error = |code: i32, message: String| {
-        // Clients put the id before the arguments or after them; if it is early, the error can find its request.
-        let head = String::from_utf8_lossy(&line[..line.len().min(200)]);
-        let id = regex::Regex::new(r#"^\{[^{]*"id"\s*:\s*(-?[0-9]+|"[^"\\]*")"#)
-            .ok()
-            .and_then(|id| serde_json::from_str::<Value>(&id.captures(&head)?[1]).ok());
-        Some(json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } }))
-    };
-    if line.len() > MAX_REQUEST_BYTES {
-        return error(
-            INVALID_REQUEST,
-            format!("the request is larger than the limit of {} MiB. Send less in one call", MAX_REQUEST_BYTES >> 20),
-        );
-    }
-    match serde_json::from_slice::<Value>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)) {
-        Err(problem) if !line.trim_ascii().is_empty() => error(PARSE_ERROR, format!("Parse error: {problem}")),
-        _ => None,
     }
 }
