@@ -40,7 +40,7 @@ pub struct Audit {
     #[arg(long, value_name = "USD", value_parser = budget)]
     budget_usd: Option<f64>,
     /// The time limit for each agent
-    #[arg(long, default_value_t = 2400, value_name = "SECONDS", alias = "timeout-s")]
+    #[arg(long, default_value_t = 2400, value_name = "SECONDS", alias = "timeout-s", value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
     /// Hunt a file up to N times, for as long as each pass finds something new
     #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -54,7 +54,7 @@ pub struct Audit {
     /// Show the targets and the size of the job, and start nothing
     #[arg(long)]
     dry_run: bool,
-    /// Go on with an audit that stopped [default: the latest]
+    /// Go on with an audit that stopped, in the scope that it had [default: the latest]
     #[arg(long, value_name = "AUDIT", num_args = 0..=1, conflicts_with_all = ["shard", "dry_run"])]
     resume: Option<Option<String>>,
     #[command(flatten)]
@@ -87,7 +87,11 @@ impl Audit {
             );
         }
         let audit = match &self.resume {
-            Some(name) => summary::find_audit(project, name.as_deref())?,
+            Some(name) => {
+                let audit = summary::find_audit(project, name.as_deref())?;
+                output::note(&format!("Resuming {}, of {}", audit.id, text::one_line(&audit.map.scope.label())));
+                audit
+            }
             None => {
                 let request = Request::from(self.scope);
                 // Each machine remembers other hunts, and shards must agree on the list.

@@ -7,12 +7,15 @@ use serde_json::json;
 
 use crate::audit::Role;
 use crate::error::{IoContext, Result};
+use crate::install::{Host, Place};
 use crate::words::word_enum;
 use crate::{files, process, tools};
 
 const DEFAULT_CLAUDE_MODEL: &str = "opus";
 /// What a launch sets for its role. An inherited one would give a hunter the audit's key.
 const ROLE_VARIABLES: [&str; 4] = ["BUGS_ROLE", "BUGS_AUDIT", "BUGS_HUNT", "BUGS_FINDING"];
+const CODEX_FEATURES_OFF: [&str; 6] =
+    ["apps", "plugins", "multi_agent", "browser_use", "computer_use", "image_generation"];
 
 word_enum! {
     Cli { Claude = "claude", Codex = "codex" }
@@ -117,7 +120,7 @@ fn codex(program: &Path, own: &Path, brief: &Brief, scratch: &Path) -> Command {
         brief.instructions,
         crate::text::visible_name(&brief.root.to_string_lossy())
     );
-    let settings = [
+    let mut settings = vec![
         "project_doc_max_bytes=0".to_owned(),
         "skills.include_instructions=false".to_owned(),
         format!("developer_instructions={}", quoted(&instructions)),
@@ -127,7 +130,16 @@ fn codex(program: &Path, own: &Path, brief: &Brief, scratch: &Path) -> Command {
         "mcp_servers.bugs.default_tools_approval_mode=\"approve\"".to_owned(),
         "mcp_servers.bugs.tool_timeout_sec=3600".to_owned(),
         "mcp_servers.bugs.required=true".to_owned(),
+        "mcp_servers.bugs.enabled=true".to_owned(),
+        // An agent that reads hostile code gets no way to reach out, or to start others.
+        "web_search=\"disabled\"".to_owned(),
+        "agents.enabled=false".to_owned(),
     ];
+    settings.extend(CODEX_FEATURES_OFF.map(|feature| format!("features.{feature}=false")));
+    settings.extend(other_codex_servers().iter().map(|name| format!("mcp_servers.{name}.enabled=false")));
+    // The entry that `bugs install` wrote may name another ledger.
+    let home = brief.environment.iter().filter(|(name, _)| *name == "BUGS_HOME");
+    settings.extend(home.map(|(name, folder)| format!("mcp_servers.bugs.env.{name}={}", quoted(folder))));
     let mut command = Command::new(program);
     // Started outside the tree, it finds none of its config, even if the user once marked it as trusted.
     command.current_dir(scratch).args([
@@ -145,6 +157,16 @@ fn codex(program: &Path, own: &Path, brief: &Brief, scratch: &Path) -> Command {
     command
 }
 
+/// The user's own MCP servers. Their settings cannot be skipped whole, since those also name the model's provider.
+fn other_codex_servers() -> Vec<String> {
+    let read = || {
+        let file = Host::Codex.folder(&Place::User).ok()?.join("config.toml");
+        let settings: toml::Table = std::fs::read_to_string(file).ok()?.trim_start_matches('\u{feff}').parse().ok()?;
+        Some(settings.get("mcp_servers")?.as_table()?.keys().filter(|name| *name != "bugs").cloned().collect())
+    };
+    read().unwrap_or_default()
+}
+
 fn custom(line: &str, own: &Path, brief: &Brief, scratch: &Path) -> Result<Command> {
     let instructions = scratch.join("instructions.md");
     files::replace(&instructions, brief.instructions.as_bytes())?;
@@ -156,6 +178,7 @@ fn custom(line: &str, own: &Path, brief: &Brief, scratch: &Path) -> Result<Comma
         .args(["-c", line])
         .env("BUGS_INSTRUCTIONS", instructions)
         .env("PATH", with_bugs)
+        .envs(brief.allowance_usd.iter().map(|allowance| ("BUGS_BUDGET_USD", format!("{allowance:.4}"))))
         .envs(brief.model.iter().map(|model| ("BUGS_MODEL", model)));
     Ok(command)
 }

@@ -10,15 +10,16 @@ pub struct Budget {
     /// `None` until an agent has reported a cost.
     pub spent: Option<f64>,
     reserved: f64,
+    written_off: f64,
 }
 
 impl Budget {
     pub fn new(limit: Option<f64>) -> Self {
-        Self { limit, spent: None, reserved: 0.0 }
+        Self { limit, spent: None, reserved: 0.0, written_off: 0.0 }
     }
 
     fn unspent(&self) -> Option<f64> {
-        self.limit.map(|limit| limit - self.spent.unwrap_or(0.0))
+        self.limit.map(|limit| limit - self.spent.unwrap_or(0.0) - self.written_off)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -38,6 +39,11 @@ impl Budget {
         let share = (free / places.max(1) as f64).max(LEAST_SHARE_USD).min(free);
         self.reserved += share;
         Some(share)
+    }
+
+    /// A killed agent reports nothing, and may have spent its whole share.
+    pub fn write_off(&mut self, share: Option<f64>) {
+        self.written_off += share.unwrap_or(0.0);
     }
 
     pub fn settle(&mut self, share: Option<f64>, cost: Option<f64>) {

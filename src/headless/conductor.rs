@@ -251,9 +251,14 @@ impl<'a> Conductor<'a> {
         let share = self.running.remove(task).and_then(|(share, _)| share);
         self.budget.settle(share, ending.cost_usd);
         match &ending.problem {
+            Some(Problem::CannotStart(why)) => self.halt(format!("the agent's command does not run ({why})")),
+            Some(Problem::TimedOut) => self.budget.write_off(share),
             Some(Problem::RateLimited) => self.back_off(),
             Some(Problem::Unauthorised(why)) => self.halt(format!("the agent cannot use its model ({why})")),
             _ => self.back_offs = 0,
+        }
+        if share.is_some() && ending.problem.is_none() && ending.cost_usd.is_none() {
+            self.display.say("An agent reported no cost, so --budget-usd does not count it");
         }
         if self.budget.is_exhausted() && (!self.running.is_empty() || ending.problem == Some(Problem::OutOfAllowance)) {
             self.halt("the budget is spent".into());

@@ -6,6 +6,8 @@ use crate::text;
 
 /// What `sysexits.h` calls a temporary failure. A custom agent exits with it to ask for a back-off.
 const TRY_LATER: i32 = 75;
+/// How a shell says that it cannot run a command, or cannot find it.
+const CANNOT_RUN: [i32; 2] = [126, 127];
 
 pub struct Ending {
     pub problem: Option<Problem>,
@@ -18,6 +20,7 @@ pub enum Problem {
     RateLimited,
     /// No other agent would fare better: the login or the account is at fault.
     Unauthorised(String),
+    CannotStart(String),
     Refused,
     OutOfAllowance,
     TimedOut,
@@ -56,10 +59,10 @@ impl Ending {
             _ if status == Some(0) => None,
             _ => {
                 let how = status.map_or("was killed".to_owned(), |status| format!("exited with {status}"));
-                Some(Problem::Failed(text::brief(
-                    &format!("the agent {how}. {}", stderr.trim().lines().last().unwrap_or_default()),
-                    300,
-                )))
+                let why =
+                    text::brief(&format!("the agent {how}. {}", stderr.trim().lines().last().unwrap_or_default()), 300);
+                let never_ran = status.is_some_and(|status| CANNOT_RUN.contains(&status));
+                Some(if never_ran { Problem::CannotStart(why) } else { Problem::Failed(why) })
             }
         };
         let cost_usd =
@@ -84,7 +87,7 @@ fn classify(error: &str) -> Problem {
         Problem::RateLimited
     } else if says(&["401", "unauthorized", "not logged in", "invalid api key", "credit balance", "usage limit"]) {
         Problem::Unauthorised(text::brief(error, 300))
-    } else if says(&["usage policy", "content policy", "refusal"]) {
+    } else if says(&["usage policy", "content policy", "refusal", "cybersecurity risk"]) {
         Problem::Refused
     } else {
         Problem::Failed(text::brief(error, 300))
@@ -99,7 +102,7 @@ impl std::fmt::Display for Problem {
             Self::OutOfAllowance => "it used up its share of the budget",
             Self::TimedOut => "timed out",
             Self::Stopped => "stopped",
-            Self::Unauthorised(why) | Self::Failed(why) => why,
+            Self::Unauthorised(why) | Self::CannotStart(why) | Self::Failed(why) => why,
         })
     }
 }
