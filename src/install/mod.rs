@@ -28,6 +28,7 @@ pub fn install(home: &Home, hosts: &[Host], place: &Place, dry_run: bool) -> Res
     let mut steps = Vec::new();
     for item in items(hosts, place)? {
         let mut receipt = receipts.of(&item.path);
+        let is_first = !receipt.installed;
         let outcome = read(&item.path, place).and_then(|present| {
             let wanted = item.content.added_to(present.as_deref(), &mut receipt)?;
             if present.as_deref() == Some(&wanted) {
@@ -35,6 +36,13 @@ pub fn install(home: &Home, hosts: &[Host], place: &Place, dry_run: bool) -> Res
             }
             let kept = if receipt.displaced.is_some() { "; what it replaces comes back on uninstall" } else { "" };
             if !dry_run {
+                receipt.original = if is_first {
+                    let undone = item.content.removed_from(&wanted, &receipt)?;
+                    present.filter(|present| undone.as_ref() != Some(present))
+                } else {
+                    present.and_then(|present| receipt.original_of(&present))
+                };
+                receipt.note_written(&wanted);
                 // First the receipt, so that a crash in between loses nothing of the user's.
                 receipts.keep(&item.path, receipt)?;
                 write(&item.path, &wanted)?;
@@ -49,12 +57,25 @@ pub fn install(home: &Home, hosts: &[Host], place: &Place, dry_run: bool) -> Res
 pub fn uninstall(home: &Home, hosts: &[Host], place: &Place) -> Result<Vec<Step>> {
     let mut receipts = Receipts::load(home)?;
     let mut steps = Vec::new();
-    for item in items(hosts, place)?.into_iter().rev().filter(|item| item.path.exists()) {
+    let mut in_use = Vec::new();
+    for other in Host::ALL.iter().filter(|host| !hosts.contains(host)) {
+        // Hosts share the skill's folder; the last item is a host's own.
+        let own = other.items(place)?;
+        if own.last().is_some_and(|settings| receipts.of(&settings.path).installed) {
+            in_use.extend(own.into_iter().map(|item| item.path));
+        }
+    }
+    for item in items(hosts, place)?.into_iter().rev().filter(|item| !in_use.contains(&item.path)) {
         let receipt = receipts.of(&item.path);
+        // With no receipt, only what an install would have written counts as ours.
+        if !item.path.exists() || !(receipt.installed || is_set_up(&item, place)) {
+            receipts.forget(&item.path)?;
+            continue;
+        }
         let outcome = read(&item.path, place).and_then(|present| {
             let present = present.unwrap_or_default();
             match item.content.removed_from(&present, &receipt)? {
-                Some(rest) if rest == present => return Ok(None),
+                Some(rest) if rest == present => return receipts.forget(&item.path).map(|()| None),
                 Some(rest) => write(&item.path, &rest)?,
                 None => receipts.remove_file(&item.path)?,
             }
@@ -68,11 +89,14 @@ pub fn uninstall(home: &Home, hosts: &[Host], place: &Place) -> Result<Vec<Step>
 
 /// The files that `install` would still change for a host.
 pub fn pending(host: Host, place: &Place) -> Result<Vec<PathBuf>> {
-    let is_set_up = |item: &Item| {
-        let present = read(&item.path, place).ok().flatten();
-        present.is_some() && item.content.added_to(present.as_deref(), &mut Receipt::default()).ok() == present
-    };
-    Ok(items(&[host], place)?.into_iter().filter(|item| !is_set_up(item)).map(|item| item.path).collect())
+    Ok(items(&[host], place)?.into_iter().filter(|item| !is_set_up(item, place)).map(|item| item.path).collect())
+}
+
+fn is_set_up(item: &Item, place: &Place) -> bool {
+    let present = read(&item.path, place).ok().flatten();
+    // As a second install, which keeps what the user added to our entry.
+    let mut receipt = Receipt { installed: true, ..Receipt::default() };
+    present.is_some() && item.content.added_to(present.as_deref(), &mut receipt).ok() == present
 }
 
 fn items(hosts: &[Host], place: &Place) -> Result<Vec<Item>> {
@@ -123,6 +147,9 @@ impl Content {
 
     /// What is left without ours, or `None` if the file should go.
     fn removed_from(&self, present: &str, receipt: &Receipt) -> Result<Option<String>> {
+        if let Some(original) = receipt.original_of(present) {
+            return Ok(Some(original));
+        }
         let rest = match self {
             Self::Whole(content) if receipt.installed || present == *content => return Ok(receipt.displaced.clone()),
             Self::Whole(_) => present.to_owned(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Home;
 use crate::error::{IoContext, Result};
-use crate::files;
+use crate::{digest, files};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Receipt {
@@ -20,6 +20,21 @@ pub struct Receipt {
     pub containers: BTreeSet<String>,
     /// List entries of ours that the user already had.
     pub already_listed: BTreeSet<String>,
+    /// The file as it was, kept only if undoing the edits would not give the same bytes.
+    pub original: Option<String>,
+    /// A digest of the file as it was written. `original` holds only while that stands.
+    pub written: Option<String>,
+}
+
+impl Receipt {
+    pub fn note_written(&mut self, text: &str) {
+        self.written = Some(digest::of([text], 32));
+    }
+
+    /// The original, if nobody has changed the file since.
+    pub fn original_of(&self, present: &str) -> Option<String> {
+        self.original.clone().filter(|_| self.written == Some(digest::of([present], 32)))
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,8 +65,9 @@ impl Receipts {
     }
 
     pub fn forget(&mut self, path: &Path) -> Result<()> {
-        self.files.remove(path);
-        if !self.files.is_empty() {
+        if self.files.remove(path).is_none() {
+            Ok(())
+        } else if !self.files.is_empty() {
             self.save()
         } else if self.file.exists() {
             self.remove_file(&self.file)
