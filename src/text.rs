@@ -128,3 +128,14 @@ pub fn encode_like(original: &[u8], text: String) -> Vec<u8> {
         _ => text.into_bytes(),
     }
 }
+
+/// A regular expression of the program's own, compiled on first use.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+
+pub(crate) use pattern;

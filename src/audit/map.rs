@@ -153,9 +153,7 @@ pub(super) fn threat_model(project: &Project) -> Result<Option<Value>> {
     let declared = project.config().ok().and_then(|config| text::stated(config.threat_model));
     Ok(declared.map(|model| ("bugs.toml", model)).or_else(from_policy).map(|(source, model)| {
         // A long policy often opens with how to report, and comes to the attackers later.
-        let heading = regex::Regex::new(r"(?mi)^#+ .*(threat|security model|scope|trust)")
-            .ok()
-            .and_then(|heading| heading.find(&model));
+        let heading = text::pattern!(r"(?mi)^#+ .*(threat|security model|scope|trust)").find(&model);
         let start = heading.filter(|_| model.len() > THREAT_MODEL_CHARS).map_or(0, |heading| heading.start());
         json!({
             "source": source,

@@ -19,8 +19,14 @@ fn parse_table(bytes: &[u8], file: &str) -> Result<toml::Table> {
         let line = error.span().map_or(1, |span| {
             text.as_bytes()[..span.start.min(text.len())].iter().filter(|b| **b == b'\n').count() + 1
         });
-        let hint =
-            if error.message().contains("escape") { ". Write paths with `/`, or in 'single quotes'" } else { "" };
+        let hint = match text.lines().nth(line - 1).unwrap_or_default() {
+            _ if error.message().contains("escape") => ". Write paths with `/`, or in 'single quotes'",
+            written if written.contains(['\u{a0}', '“', '”']) => {
+                ". It holds a non-breaking space or a curly quote; type plain ones"
+            }
+            written if written.starts_with("```") => ". Remove the Markdown fence",
+            _ => "",
+        };
         refusal!("{file}, line {line}, is not valid TOML: {}{hint}", text::brief(error.message(), 300))
     })
 }

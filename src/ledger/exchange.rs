@@ -55,6 +55,9 @@ impl Ledger {
 
     /// Merges an export called `name`. One bad line refuses all of it.
     pub fn import(&self, name: &str, export: &str, imported: &mut Imported) -> Result<()> {
+        if export.trim().is_empty() {
+            refuse!("{name} is empty, as a failed export leaves it. Export it again; nothing was imported");
+        }
         self.write(|| {
             let mut grown = BTreeSet::new();
             for (number, line) in (1..).zip(export.lines()).filter(|(_, line)| !line.trim().is_empty()) {

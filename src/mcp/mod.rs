@@ -74,11 +74,9 @@ impl ServerHandler for Server {
                 },
             }
         };
-        // Text alone: a host that is given structured content shows the model nothing else, and some count both.
+        // A host that is given structured content shows the model nothing else, so a document goes as text alone.
         Ok(match reply {
-            Ok(Reply::Json(result)) => {
-                CallToolResult::success(vec![ContentBlock::text(text::json_safe(&result.to_string()))])
-            }
+            Ok(Reply::Json(result)) => json_result(result),
             Ok(Reply::Document(document)) => CallToolResult::success(vec![ContentBlock::text(document)]),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal)]),
         }
@@ -155,6 +153,16 @@ impl Server {
         done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
             .map_err(|refusal| ErrorData::resource_not_found(refusal.to_string(), None))
     }
+}
+
+fn json_result(result: Value) -> CallToolResult {
+    let plain = result.to_string();
+    let escaped = text::json_safe(&plain);
+    // Only the text can keep hidden characters escaped on their way to the model.
+    let structured = (escaped == plain).then_some(result);
+    let mut reply = CallToolResult::success(vec![ContentBlock::text(escaped)]);
+    reply.structured_content = structured;
+    reply
 }
 
 struct CancelOnDrop(Progress);

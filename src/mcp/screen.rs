@@ -47,6 +47,6 @@ pub fn screen(line: &[u8]) -> Screened {
 /// Clients put the id before the arguments or after them; if it is early, an error can find its request.
 fn early_id(line: &[u8]) -> Option<Value> {
     let head = String::from_utf8_lossy(&line[..line.len().min(200)]);
-    let id = regex::Regex::new(r#"^\{[^{]*"id"\s*:\s*(-?[0-9]+|"[^"\\]*")"#).ok()?;
+    let id = crate::text::pattern!(r#"^\{[^{]*"id"\s*:\s*(-?[0-9]+|"[^"\\]*")"#);
     serde_json::from_str(&id.captures(&head)?[1]).ok()
 }

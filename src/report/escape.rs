@@ -1,10 +1,6 @@
 //! Keeping untrusted text inert in Markdown.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use crate::text;
+use crate::text::{self, pattern};
 
 /// Text for a cell or a list item: it cannot end the cell, start a tag or make a link.
 pub fn inline(text: &str) -> String {
@@ -27,9 +23,8 @@ pub fn inline(text: &str) -> String {
 
 fn prose(text: &str) -> String {
     // GitHub finds addresses after it has undone escapes, so those are broken in the open.
-    static LINKABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)(:)//|\bwww(\.)|[\w.+-](@)[\w-]+\.[a-z]").expect("a valid pattern"));
-    let text = LINKABLE.replace_all(text, |found: &regex::Captures| {
+    let linkable_pattern = pattern!(r"(?i)(:)//|\bwww(\.)|[\w.+-](@)[\w-]+\.[a-z]");
+    let text = linkable_pattern.replace_all(text, |found: &regex::Captures| {
         let sign = found.iter().skip(1).flatten().next().map_or("", |sign| sign.as_str());
         found[0].replacen(sign, &format!("[{sign}]"), 1)
     });

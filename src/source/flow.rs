@@ -59,9 +59,7 @@ impl SourceFile {
             .iter()
             .rev()
             .filter(|statement| (start..=byte).contains(&statement.bytes.start))
-            .filter(|statement| {
-                statement.branches || (statement.first_line < line && is_check(&statement.code))
-            })
+            .filter(|statement| statement.branches || (statement.first_line < line && is_check(&statement.code)))
             .map(|statement| {
                 let opening = self.lines(statement.first_line, statement.last_line.min(statement.first_line + 2));
                 Guard { path: self.path.clone(), line: statement.first_line, text: text::brief(opening, 160) }

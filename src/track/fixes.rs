@@ -1,14 +1,11 @@
 //! What git says about fixes: which commits name a bug, and where they still stand.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::error::Result;
 use crate::finding::{Bug, Change, Commit, Event};
 use crate::git::{Git, Message};
-use crate::text;
+use crate::text::{self, pattern};
 
 /// A fix is newer than its bug's discovery, so recent history is enough.
 const COMMITS_READ: usize = 20_000;
@@ -97,8 +94,7 @@ fn spent_fixes(bug: &Bug) -> Vec<&str> {
 impl Branch {
     fn new(commits: Vec<Message>) -> Self {
         // Squashing indents the old messages, or makes a list of them.
-        static TRAILER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?m)^[ \t*]*[A-Za-z][A-Za-z0-9-]*:(.*)$").expect("a valid pattern"));
+        let trailer_pattern = pattern!(r"(?m)^[ \t*]*[A-Za-z][A-Za-z0-9-]*:(.*)$");
         let mut by_id: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         let mut reverts = Vec::new();
         for (at, commit) in commits.iter().enumerate() {
@@ -106,7 +102,7 @@ impl Branch {
                 reverts.push(at);
                 continue;
             }
-            for trailer in TRAILER.captures_iter(&commit.body) {
+            for trailer in trailer_pattern.captures_iter(&commit.body) {
                 let words = trailer[1].split(|c: char| !c.is_ascii_alphanumeric());
                 for id in words.filter(|word| {
                     (SHORTEST_ID..=crate::finding::BugId::DIGITS).contains(&word.len())

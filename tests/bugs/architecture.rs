@@ -48,6 +48,14 @@ fn sql_git_and_the_prompt_template_each_have_one_home() {
 }
 
 #[test]
+fn every_pattern_compiles() {
+    let literal = Regex::new(r##"(?s)pattern!\(\s*r(?:#"(.*?)"#|"(.*?)")\s*\)"##).unwrap();
+    let all: String = sources().into_iter().map(|(_, _, text)| text).collect();
+    let compiled = literal.captures_iter(&all).map(|found| Regex::new(found.extract::<1>().1[0]).unwrap());
+    assert_eq!(compiled.count(), all.matches("pattern!(").count());
+}
+
+#[test]
 fn the_skill_fits_its_budget_and_hunters_cannot_edit_or_judge() {
     // Such prose takes about four characters a token, so three is a safe bound.
     assert!(bugs::skill::SKILL.len() / 3 < 5_000);

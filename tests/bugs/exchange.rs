@@ -57,6 +57,7 @@ fn a_damaged_or_newer_export_imports_nothing() {
     let export = theirs.run(&["export"]);
     for (bad, advice) in [
         (format!("{export}{{\"event\":"), "line 5"),
+        (String::new(), "is empty"),
         (export.replacen("\"version\":1", "\"version\":2", 1), "newer"),
         (export.replace("\"wire.py\"", "\"../x\""), "outside"),
     ] {

@@ -4,24 +4,10 @@ mod crashes;
 mod frames;
 mod obstacles;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::finding::{Failure, FailureKind};
-use crate::text;
+use crate::text::{self, pattern};
 
 const TITLE_CHARS: usize = 140;
-
-/// A pattern compiled once.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
-        &*PATTERN
-    }};
-}
-use pattern;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Diagnosis {
@@ -71,10 +57,8 @@ fn plain(output: &str) -> String {
 
 /// Titles lose addresses, counts and line numbers, and gain the innermost function that is not the runtime's.
 fn failure(kind: FailureKind, what: &str, frames: Vec<crate::finding::Frame>) -> Failure {
-    static VARYING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\b0x[0-9a-fA-F]+\b|\b[0-9a-f]{8,}\b|-?\b[0-9]+(\.[0-9]+)?\b").expect("a valid pattern")
-    });
-    let what = text::brief(&VARYING.replace_all(&text::clip(what, 400), "N"), TITLE_CHARS);
+    let varying = pattern!(r"\b0x[0-9a-fA-F]+\b|\b[0-9a-f]{8,}\b|-?\b[0-9]+(\.[0-9]+)?\b");
+    let what = text::brief(&varying.replace_all(&text::clip(what, 400), "N"), TITLE_CHARS);
     let function = frames.iter().find_map(|frame| frame.function.as_deref()).filter(|_| kind != FailureKind::Test);
     Failure {
         kind,
