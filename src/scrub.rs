@@ -6,6 +6,8 @@ use regex::Regex;
 
 const SECRETS: &[&str] = &[
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.)*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)",
+    // An excerpt may start in the middle of a key.
+    r"(?:[A-Za-z0-9+/=]{40,}\s+)+[A-Za-z0-9+/=]*\s*-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----",
     r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|npm_|pypi-|hf_|[sr]k_(?:live|test)_|sk-|AIza)[A-Za-z0-9_-]{20,}",
     r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]+",
@@ -40,7 +42,9 @@ pub fn scrub(text: &str) -> String {
         ]);
         compile(&format!(r"(^|[^\w.-]|file://)(?:{})\b", homes.collect::<Vec<_>>().join("|")))
     });
-    let text = HOMES.replace_all(&PLAIN.replace_all(text, "[redacted]"), "${1}~").into_owned();
+    // Lines keep their numbers.
+    let blank = |secret: &regex::Captures| format!("[redacted]{}", "\n".repeat(secret[0].matches('\n').count()));
+    let text = HOMES.replace_all(&PLAIN.replace_all(text, blank), "${1}~").into_owned();
     LABELLED.iter().fold(text, |text, secret| {
         if secret.is_match(&text) { secret.replace_all(&text, "${1}[redacted]${2}").into_owned() } else { text }
     })

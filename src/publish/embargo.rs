@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::sheet::{Options, Sheet};
 use crate::error::Result;
-use crate::finding::{Bug, BugId, Case, Change, Clearance, Event, Status};
+use crate::finding::{Bug, BugId, Case, Change, Clearance, Event, Status, Verification};
 use crate::project::Project;
 use crate::report::Dossier;
 
@@ -24,8 +24,7 @@ impl Embargo {
     pub fn of(project: &Project) -> Result<Self> {
         let (mut bugs, mut hidden) = (Vec::new(), BTreeSet::new());
         for bug in project.ledger.all_bugs()? {
-            // A duplicate is the same bug as its primary, so it would give a hidden one away.
-            if is_cleared(&bug) && (bug.duplicate_of.is_none() || is_cleared(&project.ledger.primary(bug.clone())?)) {
+            if is_public(project, &bug)? {
                 bugs.push(bug);
             } else {
                 hidden.insert(bug.id);
@@ -56,8 +55,15 @@ impl Embargo {
     }
 }
 
-fn is_cleared(bug: &Bug) -> bool {
-    bug.clearance.is_some() && bug.status != Status::Unverified
+/// A duplicate is the same bug as those it was merged into, so it would give a hidden one away.
+pub fn is_public(project: &Project, bug: &Bug) -> Result<bool> {
+    let is_cleared = |bug: &Bug| bug.clearance.is_some() && bug.status != Status::Unverified;
+    let (mut cleared, mut above, mut seen) = (is_cleared(bug), bug.duplicate_of.clone(), BTreeSet::new());
+    while cleared && let Some(id) = above.take().filter(|id| seen.insert(id.clone())) {
+        let next = project.ledger.find_bug(&id)?;
+        (cleared, above) = (next.as_ref().is_some_and(is_cleared), next.and_then(|next| next.duplicate_of));
+    }
+    Ok(cleared)
 }
 
 /// Whether a bug's reproducer is a weapon, and is withheld unless asked for.
@@ -70,36 +76,54 @@ fn own_dossier(project: &Project, bug: Bug) -> Result<Dossier> {
     Dossier::of(&project.ledger, Case { bug, duplicates: Vec::new() })
 }
 
-/// The bug without the sightings, and their runs, that came after a person cleared it: one may be another bug.
+/// The bug without the sightings that the person who cleared it did not see, and without the runs and
+/// verdicts' words that may be about them: one may be another bug.
 fn reviewed(bug: Bug) -> Option<Bug> {
+    let is_sighting = |event: &Event| matches!(event.change, Change::Sighted { .. });
     let cleared =
         bug.history.iter().rposition(|event| matches!(event.change, Change::Cleared { .. }) && !event.imported)?;
-    let Some(first_unreviewed) =
-        bug.history.iter().skip(cleared).position(|event| matches!(event.change, Change::Sighted { .. }))
-    else {
-        return Some(bug);
-    };
-    let is_reviewed = |(at, event): &(usize, Event)| {
-        *at < cleared + first_unreviewed || !matches!(event.change, Change::Sighted { .. } | Change::Ran { .. })
-    };
-    Bug::replay(bug.history.into_iter().enumerate().filter(is_reviewed).map(|(_, event)| event).collect())
+    // An imported event sorts by the other ledger's clock, so it can precede a clearance that it arrived after.
+    let was_found_here = bug.history[..cleared].iter().any(|event| is_sighting(event) && !event.imported);
+    let was_seen = |at: usize, event: &Event| at < cleared && !(was_found_here && event.imported);
+    let (mut history, mut verification, mut is_mixed) = (Vec::new(), None, false);
+    for (at, event) in bug.history.into_iter().enumerate() {
+        match &event.change {
+            Change::Sighted { .. } if !was_seen(at, &event) => {
+                is_mixed = true;
+                continue;
+            }
+            Change::Ran { .. } if is_mixed && !was_seen(at, &event) => continue,
+            Change::Confirmed { data_flow, .. } if was_seen(at, &event) => {
+                verification = Some(Verification { data_flow: data_flow.clone(), ..Verification::default() });
+            }
+            _ => {}
+        }
+        history.push(event);
+    }
+    let mut shown = Bug::replay(history)?;
+    (shown.status, shown.severity, shown.clearance) = (bug.status, bug.severity, bug.clearance);
+    shown.verification = verification;
+    Some(shown)
+}
+
+/// Also where an id is part of a longer word, or in capitals.
+fn without_ids(mut text: String, hidden: &BTreeSet<BugId>) -> String {
+    static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9a-fA-F]{12,}").expect("a valid pattern"));
+    let found: Vec<String> = DIGITS
+        .find_iter(&text)
+        .flat_map(|digits| digits.as_str().as_bytes().windows(BugId::DIGITS))
+        .map(|window| String::from_utf8_lossy(window).into_owned())
+        .filter(|id| BugId::try_from(id.to_lowercase()).is_ok_and(|id| hidden.contains(&id)))
+        .collect();
+    for id in found {
+        text = text.replace(&id, "[withheld]");
+    }
+    text
 }
 
 impl PublicBug {
     fn new(dossier: &Dossier, options: &Options, hidden: &BTreeSet<BugId>) -> Self {
-        static ID: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?-u:\b)[0-9a-f]{12}(?-u:\b)").expect("a valid pattern"));
-        let is_hidden = |id: &str| BugId::try_from(id.to_owned()).is_ok_and(|id| hidden.contains(&id));
-        let without_hidden_ids = |text: String| {
-            ID.replace_all(
-                &text,
-                |id: &regex::Captures| if is_hidden(&id[0]) { "[withheld]".to_owned() } else { id[0].to_owned() },
-            )
-            .into_owned()
-        };
-        let mut sheet = Sheet::of(dossier, options, without_hidden_ids);
-        sheet.duplicate_of.take_if(|primary| hidden.contains(primary));
-        Self(sheet)
+        Self(Sheet::of(dossier, options, |text| without_ids(text, hidden)))
     }
 
     pub fn sheet(&self) -> &Sheet {

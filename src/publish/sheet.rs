@@ -6,6 +6,7 @@ use super::embargo;
 use crate::config::ReportSettings;
 use crate::finding::{BugId, Change, Event, Run, Severity, Status};
 use crate::project::Project;
+use crate::report::html::capitalised;
 use crate::report::{Dossier, Part};
 use crate::time::Moment;
 use crate::{proof, scrub, text};
@@ -112,7 +113,7 @@ impl Sheet {
             crash: dossier.run.as_ref().and_then(|run| run.failure.as_ref()).map(|failure| line(&failure.title)),
             impact: line(&finding.impact),
             data_flow: bug.verification.as_ref().and_then(|verification| verification.data_flow.as_deref()).map(line),
-            evidence: dossier.evidence(),
+            evidence: capitalised(&dossier.evidence().replace('_', " ")),
             facts: facts.into_iter().filter_map(|(label, fact)| Some((label, line(&fact?)))).collect(),
             excerpt: (lead.excerpt.first_line..)
                 .zip(excerpt.split('\n'))
@@ -133,6 +134,10 @@ impl Sheet {
         };
         let description = sheet.description();
         let content = |part: Part| match part_text(part, dossier, options, &description) {
+            // A patch to a file with CRLF applies only with them.
+            Content::Text(text) if part == Part::Patch && text.contains("\r\n") => {
+                Content::Text(block(&text).replace("\\u{d}\n", "\r\n"))
+            }
             Content::Text(text) => Content::Text(block(&text)),
             Content::Absent(why) => Content::Absent(line(&why)),
         };

@@ -125,7 +125,8 @@ fn clearance(bug: &Bug, state: State, overriding: bool, reason: Option<&str>) ->
     }
     match (state, bug.severity.is_serious(), overriding) {
         (State::Disclosed, ..) => Ok(Clearance::Disclosed),
-        (_, true, _) if bug.clearance == Some(Clearance::Disclosed) => Ok(Clearance::Disclosed),
+        // Clearing a disclosed bug again must not release its reproducer.
+        _ if bug.clearance == Some(Clearance::Disclosed) => Ok(Clearance::Disclosed),
         (_, false, _) => Ok(Clearance::NoSecurityImpact),
         (_, true, true) if reason.is_some() => Ok(Clearance::Override),
         _ => refuse!(
