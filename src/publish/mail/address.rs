@@ -19,7 +19,7 @@ impl Address {
             .trim();
         let is_plain = |part: &str| {
             part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._+-=".contains(c))
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._+-='".contains(c))
         };
         if written.contains(['\n', '\r'])
             || !bare.split_once('@').is_some_and(|(local, domain)| is_plain(local) && is_plain(domain))

@@ -45,7 +45,8 @@ pub fn checks(project: &Project, case: &Case) -> Result<Vec<Check>> {
     );
     let terms = Terms::of(&Dossier::of(&project.ledger, case.clone())?);
     for archive in archives {
-        checks.extend(archive_checks(archive, &terms)?);
+        let in_home = archive.strip_prefix("~").ok().and_then(|below| Some(dirs::home_dir()?.join(below)));
+        checks.extend(archive_checks(in_home.as_ref().unwrap_or(archive), &terms)?);
     }
     Ok(checks)
 }

@@ -32,10 +32,10 @@ pub fn commands(body: &str) -> Vec<Command> {
         let (verb, argument) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
         let verb = verb.to_lowercase();
         let mut argument = argument.trim_start().trim_start_matches(':').trim_start().to_owned();
-        // A client wraps a long title: wholly onto the next line, or with a trailing space.
-        while ["fix", "dup"].contains(&verb.as_str())
-            && (argument.is_empty() || argument.ends_with(' '))
-            && let Some(next) = lines.next_if(|next| !next.trim().is_empty() && !next.starts_with(['>', '#']))
+        // A title too long for the line can go on the next.
+        if ["fix", "dup"].contains(&verb.as_str())
+            && argument.is_empty()
+            && let Some(next) = lines.next_if(|next| !next.starts_with(['>', '#']))
         {
             argument.push_str(next);
         }

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::publish::embargo::{Embargo, PublicBug};
 use crate::publish::sheet::{Content, Options, Sheet};
 use crate::report::{Dossier, Part};
-use crate::{proof, text};
+use crate::{digest, proof, text};
 
 const WIDTH: usize = 72;
 const LOG_CHARS: usize = 3_000;
@@ -90,16 +90,27 @@ impl Draft {
         let from = Address::parse(&from)?;
         let text =
             MimePart::new("text/plain; charset=utf-8", body(project, sheet).into_bytes()).transfer_encoding("8bit");
+        // Archives drop a second mail with one id, and a report may go to a list after the security contact.
+        let recipients = digest::of(to.iter().map(Address::as_str), 8);
+        // A reader would decode an encoded word, and with it any line break inside.
+        let subject = format!("[bugs] [{}] {}", text::clip(&sheet.component, 30), text::clip(&sheet.title, 120))
+            .replace("=?", "= ?");
         let mut builder = MessageBuilder::new()
             .from((text::brief(report.sender_name(), 60), from.to_string()))
-            .subject(format!("[bugs] [{}] {}", text::clip(&sheet.component, 30), text::clip(&sheet.title, 120)))
-            .message_id(format!("bugs-{}@{}", sheet.id, from.domain()))
+            .message_id(format!("bugs-{}.{recipients}@{}", sheet.id, from.domain()))
             .header(ID_HEADER, Raw::new(sheet.id.to_string()))
             .body(text);
         if !to.is_empty() {
             builder = builder.to(to.iter().map(Address::to_string).collect::<Vec<_>>());
         }
-        let message = builder.write_to_string().doing("write the mail")?.replace("\r\n", "\n");
+        // The builder encodes any long subject, which the person who is asked to send it could not read.
+        let mut message = String::new();
+        if subject.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            message = format!("Subject: {subject}\n");
+        } else {
+            builder = builder.subject(subject);
+        }
+        message += &builder.write_to_string().doing("write the mail")?.replace("\r\n", "\n");
         Ok(Self { bug: sheet.id.clone(), from, to, is_public, message })
     }
 }
@@ -112,8 +123,9 @@ fn body(project: &Project, sheet: &Sheet) -> String {
         sheet.severity,
         prose(&format!("{}:{}{function}", sheet.path, sheet.line))
     );
+    let data_flow = sheet.data_flow.as_ref().map(|flow| format!("Data flow: {flow}"));
     body.extend(
-        [Some(&sheet.title), Some(&sheet.impact), sheet.data_flow.as_ref()]
+        [Some(&sheet.title), Some(&sheet.impact), data_flow.as_ref()]
             .into_iter()
             .flatten()
             .map(|text| prose(&text::clip(text, 1_200)) + "\n"),
@@ -136,8 +148,10 @@ fn body(project: &Project, sheet: &Sheet) -> String {
     });
     section("Suspected introducing commit", Part::Origin, &str::to_owned);
     section("Crash log", Part::Log, &|log| proof::telling_part(log, LOG_CHARS));
-    section("Reproducer", Part::Reproducer, &|script| text::clip(script, REPRODUCER_CHARS));
-    let trailers: Vec<String> = sheet.trailers.iter().map(|trailer| text::clip(trailer, LONGEST_LINE / 4)).collect();
+    section("Reproducer", Part::Reproducer, &|script| {
+        format!("(Take two spaces off each line below.)\n{}", text::clip(script, REPRODUCER_CHARS))
+    });
+    let trailers: Vec<String> = sheet.trailers.iter().map(|trailer| fitted(trailer)).collect();
     let _ = writeln!(body, "If you fix this, please add to the commit:\n\n{}\n", trailers.join("\n"));
     body.push_str("To update it, reply with one of these at the start of a line:\n  #bugs fix: COMMIT TITLE\n  #bugs dup: OTHER REPORT'S SUBJECT\n  #bugs invalid\n  #bugs uncc  (no more mail to you about this bug)\n\n");
     body + &patch_section(project, sheet)
@@ -162,7 +176,14 @@ fn patch_section(project: &Project, sheet: &Sheet) -> String {
 }
 
 fn indented(block: &str) -> String {
-    block.lines().map(|line| format!("  {}", text::clip(line, LONGEST_LINE / 4)).trim_end().to_owned() + "\n").collect()
+    block.lines().map(|line| format!("  {}", fitted(line)).trim_end().to_owned() + "\n").collect()
+}
+
+fn fitted(line: &str) -> String {
+    if line.len() <= LONGEST_LINE {
+        return line.to_owned();
+    }
+    format!("{}…", &line[..line.floor_char_boundary(LONGEST_LINE)])
 }
 
 fn prose(text: &str) -> String {

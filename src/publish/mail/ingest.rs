@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use mail_parser::{Message, PartType};
+use mail_parser::Message;
 use serde::Serialize;
 
+use super::words::own_words;
 use super::{Address, Command, ID_HEADER, commands, mailbox};
 use crate::error::{Error, Result, refuse};
 use crate::finding::{Bug, BugId, Change, Commit, Status};
 use crate::ledger::Filter;
 use crate::project::Project;
+use crate::publish::embargo;
 use crate::{digest, text, track};
 
 #[derive(Serialize)]
@@ -53,7 +55,7 @@ impl Reply {
             .filter_map(|to| Address::parse(to.address()?).ok());
         let tags = recipients.filter_map(|to| to.untagged().1.map(str::to_owned));
         let thread = [mail.in_reply_to(), mail.references()].into_iter().filter_map(|ids| ids.as_text_list()).flatten();
-        let in_thread = thread.filter_map(|id| Some(id.strip_prefix("bugs-")?.split('@').next()?.to_owned()));
+        let in_thread = thread.filter_map(|id| Some(id.strip_prefix("bugs-")?.split(['.', '@']).next()?.to_owned()));
         let in_trailer = body
             .lines()
             .filter(|line| line.contains("Reported-by:"))
@@ -66,21 +68,6 @@ impl Reply {
             commands: commands(&body),
             from,
         })
-    }
-}
-
-/// The plain text; or of HTML alone, what comes before the quotation, which has no `>` to mark it.
-fn own_words(mail: &Message) -> String {
-    match mail.text_part(0).map(|part| &part.body) {
-        Some(PartType::Text(text)) => text.to_string(),
-        Some(PartType::Html(html)) => {
-            let quote = ["<blockquote", "divrplyfwdmsg", "gmail_quote"]
-                .iter()
-                .filter_map(|mark| html.to_ascii_lowercase().find(mark))
-                .min();
-            mail_parser::decoders::html::html_to_text(&html[..quote.unwrap_or(html.len())].replace("<div", "<br><div"))
-        }
-        _ => String::new(),
     }
 }
 
@@ -117,6 +104,10 @@ fn apply(project: &Project, reply: &Reply) -> Result<Option<Ingested>> {
 }
 
 fn change(project: &Project, bug: &Bug, command: &Command, from: &Address) -> Result<Change> {
+    // Such a bug is hidden only by its status, so changing that would publish it.
+    if *command != Command::Uncc && bug.clearance.is_some() && !embargo::is_public(project, bug)? {
+        refuse!("that could publish it, which a reply cannot. Use `bugs mark`");
+    }
     Ok(match command {
         Command::Fix(_) if bug.status == Status::Fixed => refuse!("it is already fixed"),
         Command::Fix(title) => {

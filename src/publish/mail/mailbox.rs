@@ -14,26 +14,18 @@ pub const MIRROR_MESSAGES: usize = 200_000;
 
 /// Gives `each` message, decoded.
 pub fn read(path: &Path, mut each: impl FnMut(Message)) -> Result<()> {
-    let mut parse = |raw: &[u8]| MessageParser::default().parse(raw).into_iter().for_each(&mut each);
+    let mut has_sender = false;
+    let mut parse = |raw: &[u8]| {
+        if let Some(mail) = MessageParser::default().parse(raw) {
+            has_sender |= mail.from().is_some();
+            each(mail);
+        }
+    };
     if !path.is_dir() {
-        let mut file = BufReader::new(fs::File::open(path).on("read", path)?);
-        let opening = file.fill_buf().on("read", path)?;
-        let padding =
-            opening.iter().take_while(|byte| byte.is_ascii_whitespace() || [0xef, 0xbb, 0xbf].contains(byte)).count();
-        if opening.starts_with(&[0x1f, 0x8b]) {
-            refuse!("{} is compressed. Unpack it with gunzip first", path.display());
+        if read_file(path, parse)? && !has_sender {
+            refuse!("{} holds no mail. Give an mbox, a Maildir or one message with its headers", path.display());
         }
-        if [[0xff, 0xfe], [0xfe, 0xff]].iter().any(|mark| opening.starts_with(mark)) {
-            refuse!("{} is UTF-16, which mail never is. Save the original message instead", path.display());
-        }
-        let is_mbox = opening[padding..].starts_with(b"From ");
-        file.consume(padding);
-        if !is_mbox {
-            let mut raw = Vec::new();
-            return file.read_to_end(&mut raw).on("read", path).map(|_| parse(&raw));
-        }
-        return mail_parser::mailbox::mbox::MessageIterator::new(file)
-            .try_for_each(|message| message.on("read", path).map(|message| parse(message.contents())));
+        return Ok(());
     }
     if ["cur", "new"].iter().any(|folder| path.join(folder).is_dir()) {
         let files = sorted_entries(&path.join("cur")).into_iter().chain(sorted_entries(&path.join("new")));
@@ -50,6 +42,32 @@ pub fn read(path: &Path, mut each: impl FnMut(Message)) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An mbox or one message. Says whether the file held anything.
+fn read_file(path: &Path, mut parse: impl FnMut(&[u8])) -> Result<bool> {
+    let mut file = BufReader::new(fs::File::open(path).on("read", path)?);
+    let opening = file.fill_buf().on("read", path)?;
+    if opening.starts_with(&[0x1f, 0x8b]) {
+        refuse!("{} is compressed. Unpack it with gunzip first", path.display());
+    }
+    if [[0xff, 0xfe], [0xfe, 0xff]].iter().any(|mark| opening.starts_with(mark)) {
+        refuse!("{} is UTF-16, which mail never is. Save the original message instead", path.display());
+    }
+    let padding =
+        opening.iter().take_while(|byte| byte.is_ascii_whitespace() || [0xef, 0xbb, 0xbf].contains(byte)).count();
+    let is_mbox = opening[padding..].starts_with(b"From ");
+    file.consume(padding);
+    if is_mbox {
+        for message in mail_parser::mailbox::mbox::MessageIterator::new(file) {
+            parse(message.on("read", path)?.contents());
+        }
+        return Ok(true);
+    }
+    let mut raw = Vec::new();
+    file.read_to_end(&mut raw).on("read", path)?;
+    parse(&raw);
+    Ok(!raw.is_empty())
 }
 
 fn sorted_entries(folder: &Path) -> Vec<PathBuf> {

@@ -9,6 +9,7 @@ mod mailbox;
 mod recipients;
 mod send;
 mod transport;
+mod words;
 
 pub use address::Address;
 pub use checks::{Check, Standing, checks};

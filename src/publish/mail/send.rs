@@ -6,6 +6,7 @@ use crate::error::{Result, refuse};
 use crate::finding::{Case, Change, Status};
 use crate::ledger::DeliveryState;
 use crate::project::Project;
+use crate::publish::embargo;
 use crate::time::Moment;
 
 const DAY_MICROS: i64 = 86_400_000_000;
@@ -49,14 +50,16 @@ pub fn check_sendable(
 
 fn check_limits(project: &Project, draft: &Draft) -> Result<()> {
     let (ledger, limit) = (&project.ledger, project.settings.mail.daily_limit);
-    let sent_by_others = ledger
-        .bug(&draft.bug)?
-        .history
-        .into_iter()
-        .filter_map(|event| if let Change::Reported { to } = event.change { Some(to) } else { None });
-    let already: Vec<String> = sent_by_others.flatten().collect();
+    // A report of a bug that has since been merged into this one is a report of this one.
+    let case = ledger.case(ledger.bug(&draft.bug)?)?;
+    let events = case.members().flat_map(|member| &member.history);
+    let already: Vec<&String> = events
+        .filter_map(|event| if let Change::Reported { to } = &event.change { Some(to) } else { None })
+        .flatten()
+        .collect();
     for to in draft.to() {
-        match ledger.delivery(&draft.bug, to.as_str())? {
+        let earlier = case.members().find_map(|member| ledger.delivery(&member.id, to.as_str()).transpose());
+        match earlier.transpose()? {
             Some(earlier) if earlier.state == DeliveryState::InDoubt => {
                 refuse!(
                     "a send of {} to {to} was cut off at {}, and may have arrived, so it is not sent again. If it did not, send `bugs mail draft` yourself",
@@ -86,7 +89,7 @@ pub fn send(project: &Project, draft: &Draft) -> Result<()> {
     let set = |state| draft.to().iter().try_for_each(|to| ledger.set_delivery(&draft.bug, to.as_str(), state));
     // Checked again under the lock: the person may have taken a while, and others may be sending.
     ledger.write(|| {
-        if draft.is_public && ledger.bug(&draft.bug)?.clearance.is_none() {
+        if draft.is_public && !embargo::is_public(project, &ledger.bug(&draft.bug)?)? {
             refuse!("{} has been put under embargo meanwhile. Nothing was sent", draft.bug);
         }
         check_limits(project, draft)?;
