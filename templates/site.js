@@ -47,7 +47,12 @@ function tableRow(row, top) {
     "tr",
     {},
     element("td", {}, element("span", { class: `badge ${row.severity}` }, row.severity)),
-    element("td", { class: "title" }, element("a", { href: top + row.url }, row.title), element("small", {}, about.join(" · "))),
+    element(
+      "td",
+      { class: "title" },
+      element("a", { href: top + row.url }, row.title),
+      element("small", {}, about.join(" · ")),
+    ),
     element("td", {}, element("a", { class: "quiet", href: top + row.component_url }, row.component)),
     ...marks,
     element("td", { class: "date" }, row.found),
@@ -64,8 +69,13 @@ function matching(rows, filters) {
   const severity = filters.get("severity");
   const marks = MARKS.filter(([mark]) => filters.has(mark));
   return rows.filter((row) => {
-    const text = `${row.id} ${row.title} ${row.component} ${row.path} ${row.status}`.toLowerCase();
-    return (!severity || row.severity === severity) && marks.every(([mark]) => row[mark]) && words.every((word) => text.includes(word));
+    const text =
+      `${row.id} ${row.title} ${row.component} ${row.path} ${row.status.replace("_", " ")} ${row.public ? "" : "embargoed"}`.toLowerCase();
+    return (
+      (!severity || row.severity === severity) &&
+      marks.every(([mark]) => row[mark]) &&
+      words.every((word) => text.includes(word))
+    );
   });
 }
 
@@ -78,6 +88,37 @@ function sortKey(row, column) {
   const value = row[column];
   if (column === "severity") return SEVERITIES.indexOf(row.severity);
   return typeof value === "boolean" ? Number(!value) : value.toLowerCase();
+}
+
+/**
+ * Keeps the view in the address, so that it can be shared and survives a visit to a bug.
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | undefined} sorted the heading of the sorted column
+ */
+function remember(form, sorted) {
+  const view = new URLSearchParams();
+  for (const [name, value] of new FormData(form)) if (value) view.set(name, String(value));
+  if (sorted) view.set(sorted.ariaSort ?? "", sorted.dataset.sort ?? "");
+  history.replaceState(null, "", `#${view}`);
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement[]} headings
+ * @returns {boolean} whether the address holds a view
+ */
+function recall(form, headings) {
+  const view = new URLSearchParams(location.hash.slice(1));
+  if (![...view.values()].some(Boolean)) return false;
+  for (const field of form.querySelectorAll("input, select")) {
+    const input = /** @type {HTMLInputElement} */ (field);
+    if (input.type === "checkbox") input.checked = view.has(input.name);
+    else input.value = view.get(input.name) ?? "";
+  }
+  for (const heading of headings) {
+    heading.ariaSort = ["ascending", "descending"].find((order) => view.get(order) === heading.dataset.sort) ?? null;
+  }
+  return true;
 }
 
 /**
@@ -96,12 +137,20 @@ function enhance(rows, form, table) {
     if (sorted) {
       const column = /** @type {Column} */ (sorted.dataset.sort);
       const direction = sorted.ariaSort === "ascending" ? 1 : -1;
-      found.sort((a, b) => direction * (Number(sortKey(a, column) > sortKey(b, column)) - Number(sortKey(a, column) < sortKey(b, column))));
+      found.sort(
+        (a, b) =>
+          direction *
+          (Number(sortKey(a, column) > sortKey(b, column)) - Number(sortKey(a, column) < sortKey(b, column))),
+      );
     }
     table.tBodies[0].replaceChildren(...found.slice(0, shown).map((row) => tableRow(row, form.dataset.top ?? "")));
-    document.querySelector(".tally")?.replaceChildren(`${found.length} of ${rows.length}`);
+    document
+      .querySelector(".tally")
+      ?.replaceChildren(found.length ? `${found.length} of ${rows.length}` : "No bug matches.");
+    table.hidden = found.length === 0;
     document.querySelector(".pages")?.remove();
     more.hidden = found.length <= shown;
+    remember(form, sorted);
   }
 
   for (const heading of headings) {
@@ -117,10 +166,20 @@ function enhance(rows, form, table) {
     shown += ROWS_AT_A_TIME;
     update();
   });
-  form.addEventListener("input", update);
+  form.addEventListener("input", () => {
+    shown = ROWS_AT_A_TIME;
+    update();
+  });
+  document.addEventListener("keydown", (event) => {
+    const search = form.querySelector("input");
+    if (event.key !== "/" || event.target === search) return;
+    event.preventDefault();
+    search?.focus();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
   table.after(more);
   form.hidden = false;
+  if (recall(form, headings)) update();
 }
 
 const allRows = /** @type {{bugRows?: Row[]}} */ (window).bugRows;

@@ -103,7 +103,7 @@ pub fn lists(site: &Site) -> Result<Vec<File>> {
     site.sheets.iter().for_each(|sheet| by_component.entry(&sheet.component).or_default().push(sheet));
     let mut components = Vec::new();
     for (name, mut rows) in by_component {
-        rows.sort_by_key(|sheet| list_of(sheet.status) != "index");
+        rows.sort_by_key(|sheet| LISTS.iter().position(|(list, _)| *list == list_of(sheet.status)));
         let stem = rows[0].component_page();
         files.extend(list(site, &stem, "components", name, &rows)?);
         components.push((

@@ -79,24 +79,25 @@ struct Folder {
 }
 
 fn hunted(project: &Project, site: &Site) -> Result<String> {
-    let memory = Memory::of(&project.tree, &project.ledger.all_hunts()?);
-    let mut seen = BTreeSet::new();
-    let mut folders: BTreeMap<String, Folder> = BTreeMap::new();
+    let hunts = project.ledger.all_hunts()?;
+    let memory = Memory::of(&project.tree, &hunts);
+    let mut paths = Vec::new();
     for audit in project.ledger.audits()?.iter().rev() {
-        for path in project.ledger.surface_of(&audit.id)? {
-            if project.tree.listing().files.binary_search(&path).is_err() || !seen.insert(path.clone()) {
-                continue;
-            }
-            let name = path.parent().to_string().split('/').take(FOLDER_DEPTH).collect::<Vec<_>>().join("/");
-            let (state, folder) = (
-                memory.of_file(&path),
-                folders.entry(name.clone()).or_insert_with(|| Folder { name, ..Folder::default() }),
-            );
-            folder.files += 1;
-            folder.current += usize::from(state == Hunted::Current);
-            if state != Hunted::Never || folder.tiles.len() < TILES_PER_FOLDER {
-                folder.tiles.push((path, state));
-            }
+        paths.extend(project.ledger.surface_of(&audit.id)?);
+    }
+    // A hunter can be sent to a file that no map holds.
+    paths.extend(hunts.into_iter().flat_map(|hunt| hunt.target.paths));
+    let mut seen = BTreeSet::new();
+    paths.retain(|path| project.tree.listing().files.binary_search(path).is_ok() && seen.insert(path.clone()));
+    let mut folders: BTreeMap<String, Folder> = BTreeMap::new();
+    for path in paths {
+        let name = path.parent().to_string().split('/').take(FOLDER_DEPTH).collect::<Vec<_>>().join("/");
+        let state = memory.of_file(&path);
+        let folder = folders.entry(name.clone()).or_insert_with(|| Folder { name, ..Folder::default() });
+        folder.files += 1;
+        folder.current += usize::from(state == Hunted::Current);
+        if state != Hunted::Never || folder.tiles.len() < TILES_PER_FOLDER {
+            folder.tiles.push((path, state));
         }
     }
     render(&HuntedPage {
