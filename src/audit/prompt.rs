@@ -53,6 +53,7 @@ fn known(project: &Project, hunt: &Hunt) -> Result<Option<String>> {
             let bug = project.ledger.bug_named(&row.id)?;
             let standing = match bug.status {
                 Status::Invalid if track::lapsed_guard(&project.tree, &bug)?.is_none() => "dismissed",
+                Status::Duplicate if project.ledger.primary(bug.clone())?.status == Status::Fixed => continue,
                 Status::Open | Status::FixPending | Status::Upstream | Status::Duplicate => "known",
                 // Only an audit that sights a finding can verify it, so an older one must be found again.
                 Status::Unverified if bug.sightings().iter().any(|sighting| sighting.audit == hunt.audit) => "known",

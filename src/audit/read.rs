@@ -52,7 +52,7 @@ pub fn call(project: &Project, _: &Caller, args: Args) -> Result<Value> {
 
     let at = cited.span(&file).start;
     let at = at + file.text()[at..].len() - file.text()[at..].trim_start().len();
-    let function = file.outline().function_at(at);
+    let function = file.outline().function_at(at).filter(|_| file.outline().parsed);
     let whole = function.filter(|function| function.last_line - function.first_line <= WHOLE_FUNCTION_LINES);
     let first = cited.first_line.saturating_sub(CONTEXT_LINES).min(whole.map_or(u32::MAX, |f| f.first_line)).max(1);
     let last = (cited.end_line + CONTEXT_LINES).max(whole.map_or(0, |f| f.last_line)).min(file.line_count());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::dispatch;
 use crate::error::{Result, refusal, refuse};
-use crate::finding::{Bug, BugId, HuntState, Status};
+use crate::finding::{Bug, BugId, Change, Event, HuntState, Status};
 use crate::ledger::{Audit, Filter};
 use crate::project::Project;
 use crate::report::{Coverage, Dossier, Entry, Report, Unexamined};
@@ -52,6 +52,7 @@ pub fn report(project: &Project, audits: &[Audit]) -> Result<Report> {
         let mut entries = Vec::new();
         let mut seen: BTreeSet<BugId> = BTreeSet::new();
         for bug in sighted {
+            entries.extend(unjudged_claim(&bug).map(|claim| entry(project, audits, claim, true)).transpose()?);
             // Merged into a dismissed bug it is dismissed too; merged into any other it is shown as that one.
             let bug = ledger.primary(bug)?;
             if seen.insert(bug.id.clone()) {
@@ -101,6 +102,15 @@ pub fn report(project: &Project, audits: &[Audit]) -> Result<Report> {
         note_unexamined(&mut report, audits);
         Ok(report)
     })
+}
+
+/// A settled bug's newest sighting, as an unverified bug, if no verdict has weighed it and the report would hide it.
+fn unjudged_claim(bug: &Bug) -> Option<Bug> {
+    let newest = bug.sightings().last().filter(|_| bug.awaits_triage && bug.status != Status::Unverified)?;
+    let is_its_event =
+        |event: &&Event| matches!(&event.change, Change::Sighted { sighting } if sighting.id == newest.id);
+    let is_hidden = bug.status == Status::Invalid || newest.finding.severity > bug.severity;
+    Bug::replay(bug.history.iter().filter(is_its_event).filter(|_| is_hidden).cloned().collect())
 }
 
 fn entry(project: &Project, audits: &[Audit], bug: Bug, sighted: bool) -> Result<Entry> {

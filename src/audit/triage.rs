@@ -47,7 +47,11 @@ pub fn call(project: &Project, caller: &Caller, args: Args) -> Result<Value> {
 
     let mut pending = pending(project, &audit)?;
     pending.retain(|bug| caller.finding.as_ref().is_none_or(|own| own == bug.id.as_str()));
-    let recorded: Vec<String> = recorded.iter().map(|bug| format!("{} {}", bug.id, bug.status)).collect();
+    let outcome = |bug: &Bug| {
+        let guards = bug.resting_guards.iter().map(|guard| format!(", until {} changes", guard.citation));
+        format!("{} {}{}", bug.id, bug.status, guards.collect::<String>())
+    };
+    let recorded: Vec<String> = recorded.iter().map(outcome).collect();
     let threat_model = if pending.is_empty() { None } else { super::map::threat_model(project)? };
     let entries = pending.iter().map(|bug| entry(project, &audit, bug)).collect::<Result<Vec<_>>>()?;
     let pages =

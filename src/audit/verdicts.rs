@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::Caller;
 use super::submit::within;
 use crate::error::{Result, refusal, refuse};
-use crate::finding::{Attacker, Bug, Change, Event, Severity, Status};
+use crate::finding::{Attacker, Bug, Change, Event, Severity, Status, Verification};
 use crate::ledger::{Audit, Reading};
 use crate::project::Project;
 use crate::source::{Citation, SourceFile};
@@ -56,6 +56,8 @@ pub fn record(project: &Project, caller: &Caller, audit: &Audit, args: VerdictAr
     let who = caller.role.as_str();
 
     let (change, why) = match args.verdict {
+        // A verdict sent again after the fix must not undo it.
+        Ruling::Confirmed if bug.status == Status::Fixed => return Ok(bug),
         Ruling::Confirmed => {
             let earlier = bug
                 .verification
@@ -80,7 +82,9 @@ pub fn record(project: &Project, caller: &Caller, audit: &Audit, args: VerdictAr
         Ruling::Duplicate => {
             let other = text::stated(args.duplicate_of)
                 .ok_or_else(|| refusal!("the verdict `duplicate` needs `duplicate_of`"))?;
-            (track::merger(project, &bug, &other)?, reason)
+            let merger = track::merger(project, &bug, &other)?;
+            carry_over(project, &bug, &ledger.primary(ledger.bug_named(&other)?)?, who)?;
+            (merger, reason)
         }
         Ruling::Upstream => (Change::Upstream, reason),
         Ruling::Unmerge if bug.status == Status::Duplicate => (Change::Reopened, reason),
@@ -96,6 +100,31 @@ pub fn record(project: &Project, caller: &Caller, audit: &Audit, args: VerdictAr
         ledger.record(&bug.id, who, None, Change::Exposed { attacker })?;
     }
     ledger.bug(&bug.id)
+}
+
+/// A merge must not make a live bug vanish, or a verified one look milder than it is.
+fn carry_over(project: &Project, merged: &Bug, primary: &Bug, who: &str) -> Result<()> {
+    if primary.status == Status::Fixed && merged.awaits_triage {
+        refuse!(
+            "{} is fixed, so a bug that is still in the code is not its duplicate. Confirm or discard {}",
+            primary.id,
+            merged.id
+        );
+    }
+    let is_weaker =
+        primary.status == Status::Unverified || (primary.status.is_open() && primary.severity < merged.severity);
+    match merged.verification.clone().filter(|_| merged.status.is_open() && is_weaker) {
+        Some(Verification { data_flow, guards, .. }) => {
+            let why = format!("verified as {}, which was merged into it", merged.id);
+            project.ledger.record(
+                &primary.id,
+                who,
+                Some(&why),
+                Change::Confirmed { severity: merged.severity, data_flow, guards },
+            )
+        }
+        None => Ok(()),
+    }
 }
 
 /// Whether the bug already stands as this verdict would leave it.

@@ -68,7 +68,7 @@ impl Mark {
                 bug.id,
                 bug.status,
                 bug.severity,
-                if bug.clearance.is_some() { "public" } else { "embargoed" }
+                if crate::publish::is_public(project, &bug)? { "public" } else { "embargoed" }
             ))?;
         }
         Ok(Exit::Done)

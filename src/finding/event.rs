@@ -17,6 +17,9 @@ pub struct Event {
     /// Came from another ledger, so its proof or clearance does not count here.
     #[serde(skip)]
     pub imported: bool,
+    /// Its place in the order in which this ledger received events. An import can add old ones late.
+    #[serde(skip)]
+    pub arrival: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

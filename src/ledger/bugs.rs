@@ -24,6 +24,7 @@ impl Ledger {
                 why: why.map(str::to_owned),
                 change,
                 imported: false,
+                arrival: 0,
             })?;
             self.reindex(bug)
         })
@@ -41,11 +42,12 @@ impl Ledger {
     }
 
     pub fn find_bug(&self, id: &BugId) -> Result<Option<Bug>> {
-        let mut query = self.db.prepare_cached("SELECT data, imported FROM events WHERE bug = ? ORDER BY at, id")?;
+        let mut query =
+            self.db.prepare_cached("SELECT data, imported, rowid FROM events WHERE bug = ? ORDER BY at, id")?;
         let mut history = Vec::new();
-        for row in query.query_map([id.as_str()], |row| Ok((row.get::<_, String>(0)?, row.get(1)?)))? {
-            let (data, imported) = row?;
-            history.push(Event { imported, ..serde_json::from_str(&data)? });
+        for row in query.query_map([id.as_str()], |row| Ok((row.get::<_, String>(0)?, row.get(1)?, row.get(2)?)))? {
+            let (data, imported, arrival) = row?;
+            history.push(Event { imported, arrival, ..serde_json::from_str(&data)? });
         }
         Ok(Bug::replay(history))
     }

@@ -115,6 +115,7 @@ impl Ledger {
             why,
             change: Change::Reopened,
             imported: true,
+            arrival: 0,
         })?;
         self.reindex(smallest)
     }

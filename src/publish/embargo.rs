@@ -79,21 +79,18 @@ fn own_dossier(project: &Project, bug: Bug) -> Result<Dossier> {
 /// The bug without the sightings that the person who cleared it did not see, and without the runs and
 /// verdicts' words that may be about them: one may be another bug.
 fn reviewed(bug: Bug) -> Option<Bug> {
-    let is_sighting = |event: &Event| matches!(event.change, Change::Sighted { .. });
     let cleared =
-        bug.history.iter().rposition(|event| matches!(event.change, Change::Cleared { .. }) && !event.imported)?;
-    // An imported event sorts by the other ledger's clock, so it can precede a clearance that it arrived after.
-    let was_found_here = bug.history[..cleared].iter().any(|event| is_sighting(event) && !event.imported);
-    let was_seen = |at: usize, event: &Event| at < cleared && !(was_found_here && event.imported);
+        bug.history.iter().rfind(|event| matches!(event.change, Change::Cleared { .. }) && !event.imported)?.arrival;
+    let was_seen = |event: &Event| event.arrival < cleared;
     let (mut history, mut verification, mut is_mixed) = (Vec::new(), None, false);
-    for (at, event) in bug.history.into_iter().enumerate() {
+    for event in bug.history {
         match &event.change {
-            Change::Sighted { .. } if !was_seen(at, &event) => {
+            Change::Sighted { .. } if !was_seen(&event) => {
                 is_mixed = true;
                 continue;
             }
-            Change::Ran { .. } if is_mixed && !was_seen(at, &event) => continue,
-            Change::Confirmed { data_flow, .. } if was_seen(at, &event) => {
+            Change::Ran { .. } if is_mixed && !was_seen(&event) => continue,
+            Change::Confirmed { data_flow, .. } if was_seen(&event) => {
                 verification = Some(Verification { data_flow: data_flow.clone(), ..Verification::default() });
             }
             _ => {}

@@ -4,3 +4,5 @@ mod embargo;
 pub mod mail;
 mod sheet;
 pub mod site;
+
+pub use embargo::is_public;

@@ -49,23 +49,30 @@ impl Reference<'_> {
         Ok((tree.find_file(reference.name)?, reference.lines))
     }
 
-    /// The citations in prose. One with no file, such as `line 12`, has an empty name.
+    /// The citations in prose, each with only the last part of its path. One with no file, such as `line 12`,
+    /// has an empty name.
     pub fn all_in(prose: &str) -> Vec<Reference<'_>> {
         static CITED: LazyLock<Regex> = LazyLock::new(|| {
-            let lines = r"[0-9]+(?:\s*[-–—]\s*L?[0-9]+)?";
-            Regex::new(&format!(r"[\w./@+-]+\.\w+`?(?::L?|\#L|,? \(?(?:at )?lines? ){lines}|\s(?i:lines?) {lines}"))
-                .expect("a valid pattern")
+            let lines = r"[0-9]+(?:(?:\s*[-–—]\s*L?|,)[0-9]+)*";
+            let name = r"[\w.@+-]*[^\W\d][\w.@+-]*";
+            let after_name = format!(
+                r"(?<a>{name})`?(?::L?|\#L)(?<b>{lines})|(?<c>[\w@+-]+\.\w+)`?,? \(?(?:at )?lines? (?<d>{lines})"
+            );
+            let before_name =
+                format!(r"\b(?i:lines?) (?<f>{lines})(?: (?:of|in) `?(?:\S*[/\\])?(?<e>[\w.@+-]+\.\w+))?");
+            Regex::new(&format!("{after_name}|{before_name}")).expect("a valid pattern")
         });
-        let parse = |found: regex::Match<'_>| {
-            let cited = &prose[found.range()];
-            let lines = Reference::lines_of(cited);
-            let name = cited.split([':', '#', ',', ' ', '`', '\n', '\t']).next().unwrap_or_default();
-            Reference { name, lines }
+        let parse = |found: regex::Captures<'_>| {
+            let group = |names: [&str; 3]| {
+                names.iter().find_map(|name| found.name(name)).map_or("", |part| &prose[part.range()])
+            };
+            let numbers = || {
+                group(["b", "d", "f"])
+                    .split(|c: char| !c.is_ascii_digit())
+                    .filter_map(|digits| digits.parse::<u32>().ok())
+            };
+            Reference { name: group(["a", "c", "e"]), lines: numbers().min().zip(numbers().max()) }
         };
-        CITED.find_iter(prose).map(parse).collect()
-    }
-
-    fn lines_of(cited: &str) -> Option<(u32, u32)> {
-        Reference::parse(&format!("x{cited}")).lines
+        CITED.captures_iter(prose).map(parse).collect()
     }
 }

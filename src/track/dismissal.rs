@@ -3,24 +3,18 @@
 use crate::digest;
 use crate::error::Result;
 use crate::finding::{Bug, Change, RestingGuard, Site, Whereabouts};
-use crate::source::{Citation, Reference, SourceFile, Statement, Tree};
+use crate::source::{Citation, Reference, RelPath, SourceFile, Statement, Tree};
 
 const MAX_GUARDS: usize = 12;
 
 /// The change that dismisses `bug`, resting on every place that `why` cites.
 pub fn dismissal(tree: &Tree, bug: &Bug, why: &str) -> Result<Change> {
     let mut guards: Vec<RestingGuard> = Vec::new();
-    for reference in Reference::all_in(why).into_iter().take(MAX_GUARDS) {
-        let own = &bug.citation.path;
-        let path = if reference.name.is_empty() || own.ends_with(reference.name) {
-            Ok(own.clone())
-        } else {
-            tree.find_file(reference.name)
-        };
-        // Prose holds things that only look like citations.
-        let (Ok(file), Some((first, last))) = (path.and_then(|path| tree.read(&path)), reference.lines) else {
-            continue;
-        };
+    let references = Reference::all_in(why).into_iter().take(4 * MAX_GUARDS);
+    for (path, lines) in references
+        .flat_map(|cited| meant_files(tree, bug, cited.name, why).into_iter().map(move |path| (path, cited.lines)))
+    {
+        let (Ok(file), Some((first, last))) = (tree.read(path), lines) else { continue };
         for statement in cited_statements(&file, first, last) {
             let citation = Citation::of_opening(&file, statement)?;
             if guards.len() < MAX_GUARDS && guards.iter().all(|guard| guard.citation != citation) {
@@ -33,6 +27,23 @@ pub fn dismissal(tree: &Tree, bug: &Bug, why: &str) -> Result<Change> {
         }
     }
     Ok(Change::Dismissed { guards })
+}
+
+/// The files called `name` that `prose` spells out furthest. If that leaves several, the dismissal rests on
+/// all of them: lapsing too soon costs a look, and too late a bug.
+fn meant_files<'a>(tree: &'a Tree, bug: &'a Bug, name: &str, prose: &str) -> Vec<&'a RelPath> {
+    if name.is_empty() {
+        return vec![&bug.citation.path];
+    }
+    let prose = prose.replace('\\', "/");
+    let spelled = |path: &RelPath| {
+        let parts: Vec<&str> = path.as_str().split('/').collect();
+        let longest = (1..=parts.len()).rfind(|count| prose.contains(&parts[parts.len() - count..].join("/")));
+        (longest, longest == Some(parts.len()) || *path == bug.citation.path)
+    };
+    let namesakes = tree.listing().files.iter().filter(|path| path.name() == name);
+    let best = namesakes.clone().map(spelled).max();
+    namesakes.filter(|path| Some(spelled(path)) == best).take(MAX_GUARDS).collect()
 }
 
 /// The outermost statements that start on these lines, or else the one that they lie in.

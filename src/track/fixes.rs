@@ -12,6 +12,7 @@ const COMMITS_READ: usize = 20_000;
 const SHORTEST_ID: usize = 8;
 
 pub struct Fixes {
+    git: Git,
     tracked: Vec<Branch>,
     /// Commits on other branches that no tracked branch has.
     elsewhere: Branch,
@@ -40,15 +41,18 @@ impl Fixes {
             ["--branches", "--remotes", "HEAD", "--not"].into_iter().chain(tips.iter().map(String::as_str)).collect();
         let tracked =
             tips.iter().map(|tip| git.messages(&[tip], COMMITS_READ).map(Branch::new)).collect::<Result<_>>()?;
-        Ok(Self { tracked, elsewhere: Branch::new(git.messages(&others, COMMITS_READ)?) })
+        Ok(Self { git: git.clone(), tracked, elsewhere: Branch::new(git.messages(&others, COMMITS_READ)?) })
     }
 
     /// The state of the fix for a bug and those merged into it.
     pub fn state<'a>(&self, bug: &Bug, ids: impl Iterator<Item = &'a str> + Clone) -> FixState {
-        let spent = spent_fixes(bug);
+        let spent = self.spent_fixes(bug);
+        // A commit that the audited code already held cannot be its fix, whatever it is called.
+        let is_older =
+            |commit: &Message| bug.lead().commit.as_ref().is_some_and(|seen| self.git.is_ancestor(&commit.id, seen));
         let on = |branch: &'_ Branch| {
             let fixes = branch
-                .fixes(ids.clone(), bug.fix.as_ref())
+                .fixes(ids.clone(), bug.fix.as_ref(), is_older)
                 .into_iter()
                 .filter(|at| !spent.contains(&branch.commits[*at].id.as_str()));
             fixes.map(|at| (branch.commits[at].as_commit(), branch.is_reverted(at))).collect::<Vec<_>>()
@@ -73,22 +77,24 @@ impl Fixes {
             (None, None, None) => elsewhere.pop().map_or(FixState::Unknown, |(commit, _)| FixState::Reverted(commit)),
         }
     }
-}
 
-/// Fixes that proved not to be: the bug came back, or a person reopened it, after they were recorded.
-fn spent_fixes(bug: &Bug) -> Vec<&str> {
-    let reopens = |event: &Event| match &event.change {
-        Change::Regressed | Change::Sighted { .. } | Change::Confirmed { .. } => true,
-        Change::Reopened => event.who != super::sync::WHO,
-        _ => false,
-    };
-    let before = &bug.history[..bug.history.iter().rposition(reopens).unwrap_or(0)];
-    before
-        .iter()
-        .filter_map(
-            |event| if let Change::Fixed { commit } = &event.change { commit.as_ref()?.id.as_deref() } else { None },
-        )
-        .collect()
+    /// Fixes that proved not to be: the bug came back, or a person reopened it, after they were recorded.
+    fn spent_fixes<'a>(&self, bug: &'a Bug) -> Vec<&'a str> {
+        let disproves = |fix: &str, later: &Event| match &later.change {
+            Change::Regressed => true,
+            Change::Reopened => later.who != super::sync::WHO,
+            // On a branch from before the fix the bug is bound to be seen again.
+            Change::Sighted { sighting } => sighting.commit.as_ref().is_none_or(|seen| self.git.is_ancestor(fix, seen)),
+            _ => false,
+        };
+        let spent = |(at, event): (usize, &'a Event)| match &event.change {
+            Change::Fixed { commit } => {
+                commit.as_ref()?.id.as_deref().filter(|fix| bug.history[at..].iter().any(|later| disproves(fix, later)))
+            }
+            _ => None,
+        };
+        bug.history.iter().enumerate().filter_map(spent).collect()
+    }
 }
 
 impl Branch {
@@ -100,10 +106,13 @@ impl Branch {
         for (at, commit) in commits.iter().enumerate() {
             if commit.body.contains("This reverts commit ") || commit.subject.starts_with("Revert \"") {
                 reverts.push(at);
-                continue;
             }
             for trailer in trailer_pattern.captures_iter(&commit.body) {
-                let words = trailer[1].split(|c: char| !c.is_ascii_alphanumeric());
+                // In a note such as `TODO: still need to fix ID`, the id comes late and is in no address.
+                let values = trailer[1].split_whitespace().enumerate().filter(|(place, value)| {
+                    *place < 3 || value.contains(['@', '/', ',']) || trailer[1].contains(&format!(", {value}"))
+                });
+                let words = values.flat_map(|(_, value)| value.split(|c: char| !c.is_ascii_alphanumeric()));
                 for id in words.filter(|word| {
                     (SHORTEST_ID..=crate::finding::BugId::DIGITS).contains(&word.len())
                         && word.bytes().all(|b| b.is_ascii_hexdigit())
@@ -116,7 +125,12 @@ impl Branch {
     }
 
     /// By trailer, or as the known fix after a rebase or a squash took its trailer away.
-    fn fixes<'a>(&self, ids: impl Iterator<Item = &'a str>, known: Option<&Commit>) -> Vec<usize> {
+    fn fixes<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+        known: Option<&Commit>,
+        is_older: impl Fn(&Message) -> bool,
+    ) -> Vec<usize> {
         let starts = ids.flat_map(|id| (SHORTEST_ID..=id.len()).map(move |length| &id[..length]));
         let mut found: Vec<usize> = starts.filter_map(|start| self.by_id.get(start)).flatten().copied().collect();
         if let Some(known) = known.filter(|_| found.is_empty()) {
@@ -127,8 +141,7 @@ impl Branch {
             };
             let is_it = |commit: &Message| {
                 Some(&commit.id) == known.id.as_ref()
-                    || is_titled(&commit.subject)
-                    || commit.body.lines().any(is_titled)
+                    || ((is_titled(&commit.subject) || commit.body.lines().any(is_titled)) && !is_older(commit))
             };
             found.extend(
                 self.commits

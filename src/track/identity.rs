@@ -1,7 +1,7 @@
 //! Which bug a sighting belongs to, and merging and splitting when that was wrong.
 
 use crate::error::{Result, refusal, refuse};
-use crate::finding::{Bug, BugId, Change, Sighting, Site, Whereabouts};
+use crate::finding::{Bug, BugId, Change, Sighting, Site, Status, Whereabouts};
 use crate::project::Project;
 use crate::source::{Citation, SourceFile, Tree};
 use crate::text;
@@ -41,6 +41,16 @@ pub fn attach(project: &Project, sighting: Sighting) -> Result<(Bug, bool)> {
     if let Some(why) = known.as_ref().map(|bug| super::lapsed_guard(&project.tree, bug)).transpose()?.flatten() {
         ledger.record(&id, "server", Some(&why), Change::Reopened)?;
     }
+    if known.as_ref().is_some_and(|bug| bug.duplicate_of.is_some())
+        && ledger.primary(ledger.bug(&id)?)?.status == Status::Fixed
+    {
+        ledger.record(
+            &id,
+            "server",
+            Some("seen again after the bug that it was merged into was fixed"),
+            Change::Reopened,
+        )?;
+    }
     Ok((ledger.bug(&id)?, known.is_some()))
 }
 
@@ -68,12 +78,12 @@ pub fn merger(project: &Project, bug: &Bug, other: &str) -> Result<Change> {
 /// Makes one sighting, by default the latest, a bug of its own, and returns that.
 pub fn split(project: &Project, bug: &Bug, sighting: Option<&str>, who: &str, why: Option<&str>) -> Result<Bug> {
     let ledger = &project.ledger;
+    let newest = bug.history.iter().rev().find_map(|event| match &event.change {
+        Change::Sighted { sighting } => Some(sighting.id.as_str()),
+        _ => None,
+    });
     let earlier = bug.history.iter().rev().find_map(|event| match &event.change {
-        Change::SplitOff { sighting: gone, into }
-            if sighting.map_or(bug.sightings().len() == 1, |wanted| wanted == gone) =>
-        {
-            Some(into)
-        }
+        Change::SplitOff { sighting: gone, into } if sighting.or(newest) == Some(gone) => Some(into),
         _ => None,
     });
     if let Some(into) = earlier {

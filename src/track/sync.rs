@@ -106,6 +106,12 @@ impl Sync<'_> {
             (FixState::Reverted(commit), Status::Fixed | Status::FixPending) if bug.fix.is_some() => {
                 self.record(bug, Change::Reopened, format!("{} was reverted", named(&commit)))
             }
+            (FixState::Unknown, Status::FixPending) => match bug.fix.as_ref().filter(|fix| fix.id.is_some()) {
+                Some(commit) => {
+                    self.record(bug, Change::Reopened, format!("{} is on no branch any more", named(commit)))
+                }
+                None => Ok(()),
+            },
             _ => Ok(()),
         }
     }

@@ -230,3 +230,20 @@ fn ids_survive_seeded_edits_of_real_files() {
     println!("{followed} ids kept, {} lost", lost.len());
     assert!(followed >= 300 && lost.len() * 100 <= followed + lost.len(), "{followed} kept; lost: {lost:#?}");
 }
+
+#[test]
+fn equal_statements_keep_their_own_ids_when_they_swap_places() {
+    let routes = [
+        "app.get('/a', (req, res) => {\n  run(req.id);\n});\n",
+        "app.get('/b', (req, res) => {\n  check(req);\n  run(req.id);\n});\n",
+    ];
+    let functions = ["fun a(req: Req) {\n  run(req.id);\n}\n", "fun b(req: Req) {\n  check(req)\n  run(req.id);\n}\n"];
+    for (path, [open, guarded]) in [("app.js", routes), ("app.kt", functions)] {
+        let project = Fixture::new(&[(path, &format!("{open}{guarded}"))]);
+        let id = project.audit().submit(finding_at(path, 2, "run(req.id);"));
+        project.write(path, format!("{guarded}{open}"));
+        let audit = project.audit();
+        assert_ne!(audit.submit(finding_at(path, 3, "run(req.id);")), id, "{path}");
+        assert_eq!(audit.submit(finding_at(path, 6, "run(req.id);")), id, "{path}");
+    }
+}

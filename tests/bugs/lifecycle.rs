@@ -165,3 +165,44 @@ fn the_list_puts_the_most_urgent_first_and_filters_on_every_answer() {
     let last = project.show(&ids[3])["history"].as_array().unwrap().last().unwrap().clone();
     assert_eq!((&last["who"], &last["what"], &last["why"]), (&json!("tester"), &json!("fixed"), &json!("rewritten")));
 }
+
+#[test]
+fn only_a_real_fix_closes_a_bug() {
+    let project = python_project();
+    project.commit("Check the length first");
+    let audit = project.audit();
+    let id = audit.establish(project.finding("wire.py", PYTHON_BUG));
+    project.commit(&format!("Tidy\n\nTODO: still need to fix {id} later"));
+    assert_eq!(synced(&project, &id), "open");
+    fix_on_topic(&project, &id);
+    assert_eq!(synced(&project, &id), "fix_pending", "an older commit has the fix's subject");
+    project.git(&["branch", "-q", "-D", "topic"]);
+    assert_eq!(synced(&project, &id), "open");
+
+    project.git(&["branch", "old"]);
+    project.fix_python();
+    project.commit(&format!("Revert \"Add a cache\"\n\nFixes: {id}"));
+    assert_eq!(synced(&project, &id), "fixed");
+    audit.judge(&id, confirmation());
+    assert_eq!(project.status(&id), "fixed", "a repeated verdict undoes nothing");
+    project.git(&["checkout", "-q", "old"]);
+    project.audit().submit(project.finding("wire.py", PYTHON_BUG));
+    project.git(&["checkout", "-q", "main"]);
+    assert_eq!(synced(&project, &id), "fixed", "it was seen again only on an older branch");
+}
+
+#[test]
+fn a_guard_counts_however_it_is_cited_and_in_any_language() {
+    let guard = "class Gate {\n    void Admit(int n) {\n        if (n >= Most)\n            throw new Exception();\n        Use(n);\n    }\n}\n";
+    let cited = ["app/[id]/Gate.cs:3", "my dir/Gate.cs:4", "src\\Gate.cs:3,4", "line 3 of src/Gate.cs", "Gate.cs:3"];
+    let paths = ["app/[id]/Gate.cs", "my dir/Gate.cs", "src/Gate.cs", "src/Gate.cs", "my dir/Gate.cs"];
+    for (cited, path) in cited.into_iter().zip(paths) {
+        let project = Fixture::new(&[("wire.py", PYTHON), ("other/Gate.cs", guard), (path, guard)]);
+        let audit = project.audit();
+        let id = audit.submit(project.finding("wire.py", PYTHON_BUG));
+        let recorded = audit.judge(&id, json!({ "verdict": "discarded", "guards": format!("See {cited}.") }));
+        has(&text(&recorded["recorded"][0]), &format!("until {path}:3 changes"));
+        project.edit(path, "throw new Exception()", "Log(n)");
+        assert_eq!(synced(&project, &id), "unverified", "{cited}");
+    }
+}

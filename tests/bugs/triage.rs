@@ -147,3 +147,38 @@ fn confirming_against_a_run_needs_a_reason_that_the_report_prints() {
         .iter()
         .for_each(|part| has(&audit.report("markdown"), part));
 }
+
+#[test]
+fn a_new_claim_at_a_settled_line_is_not_hidden_by_the_old_verdict() {
+    for verdict in [json!({ "verdict": "discarded" }), json!({ "verdict": "confirmed", "severity": "low" })] {
+        let project = Fixture::new(&[("wire.py", PYTHON)]);
+        let first = project.audit();
+        first.judge(&first.submit(project.finding("wire.py", PYTHON_BUG)), verdict.clone());
+        let second = project.audit();
+        let id = second
+            .submit(with(project.finding("wire.py", PYTHON_BUG), json!({ "title": "Worse", "severity": "critical" })));
+        has(&second.report("markdown"), &format!("### Unverified (1)\n\n- {id} Worse, at wire.py:8: claimed Critical"));
+        has(&second.report("json"), "\"complete\": false");
+        second.judge(&id, verdict);
+        has(&second.report("json"), "\"complete\": true");
+    }
+}
+
+#[test]
+fn a_merge_neither_softens_nor_buries_a_bug() {
+    let project = Fixture::new(&[("wire.py", PYTHON)]);
+    let audit = project.audit();
+    let mild = audit.submit(with(project.finding("wire.py", "length = packet[0]"), json!({ "severity": "low" })));
+    let serious = audit.establish(project.finding("wire.py", PYTHON_BUG));
+    audit.judge(&serious, json!({ "verdict": "duplicate", "duplicate_of": mild }));
+    has(&audit.report("markdown"), "### High (1)");
+
+    project.run(&["mark", &mild, "fixed"]);
+    let later = project.audit();
+    assert_eq!(later.hand_in(project.finding("wire.py", PYTHON_BUG))["status"], "open");
+    let fresh = later.submit(project.finding("wire.py", "return sum"));
+    has(
+        &project.refusal("triage", later.verdict(&fresh, json!({ "verdict": "duplicate", "duplicate_of": mild }))),
+        "is fixed",
+    );
+}

@@ -90,6 +90,14 @@ impl Site {
         // With as many equal statements as before, their order tells them apart better than a diff does.
         let by_order =
             (then.len() == now.len()).then(|| now[then.iter().position(|at| *at == self.place).unwrap_or(0)]);
+        let by_order = by_order.map(|place| self.after_any_swap(place, &then, &now, &marks));
+        // With no function's name to go by, an equal line among strangers is another line.
+        let is_among_strangers = |place: usize| {
+            self.symbol.is_empty()
+                && self.surroundings.len() > 2
+                && neighbourliness(&self.surroundings, self.place, &marks, place) == 0
+        };
+        let by_order = by_order.filter(|place| !is_among_strangers(*place));
         let statement = *peers.get(by_order.unwrap_or(aligned)).or(peers.last())?;
         let was_cut = self.place == SURROUNDINGS || self.surroundings.len() - self.place > SURROUNDINGS;
         let compared = if was_cut { self.surroundings.len() } else { self.surroundings.len().max(marks.len()) };
@@ -100,6 +108,16 @@ impl Site {
             equal: code_of(&statements[statement]) == self.code
                 && (by_order.is_some() || matches!(step, DiffOp::Equal { .. })),
         })
+    }
+
+    /// The place that order gave, unless its neighbours say that it has swapped with an equal statement.
+    fn after_any_swap(&self, by_order: usize, then: &[usize], now: &[usize], marks: &[String]) -> usize {
+        let fit = |old: usize, new: usize| neighbourliness(&self.surroundings, old, marks, new);
+        let others_fit =
+            |new: usize| then.iter().filter(|old| **old != self.place).map(|old| fit(*old, new)).max().unwrap_or(0);
+        let is_taken = others_fit(by_order) > fit(self.place, by_order);
+        let own = now.iter().copied().filter(|new| is_taken && fit(self.place, *new) > others_fit(*new));
+        own.max_by_key(|new| fit(self.place, *new)).unwrap_or(by_order)
     }
 
     fn is_twin(&self, tree: &Tree, holder: &Holder) -> bool {
@@ -144,4 +162,19 @@ impl Site {
         };
         Ok(if candidate.equal { Whereabouts::Found(file, citation) } else { Whereabouts::Changed(file, citation) })
     }
+}
+
+/// How many of a statement's old neighbours are near its new place. Those before it count more: they lead to it.
+fn neighbourliness(old: &[String], old_place: usize, new: &[String], new_place: usize) -> usize {
+    const NEAR: usize = 3;
+    let before = |marks: &'_ [String], place: usize| {
+        marks[..place.min(marks.len())].iter().rev().take(NEAR).cloned().collect::<Vec<_>>()
+    };
+    let after =
+        |marks: &'_ [String], place: usize| marks.iter().skip(place + 1).take(NEAR).cloned().collect::<Vec<_>>();
+    let shared = |old: Vec<String>, new: Vec<String>| {
+        let in_place = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+        NEAR * in_place + old.iter().filter(|mark| new.contains(mark)).count()
+    };
+    2 * shared(before(old, old_place), before(new, new_place)) + shared(after(old, old_place), after(new, new_place))
 }

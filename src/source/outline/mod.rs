@@ -15,7 +15,7 @@ pub struct Outline {
     /// In order of their start.
     pub statements: Vec<Statement>,
     pub calls: Vec<Call>,
-    /// False if the language has no grammar here, and statements are only lines.
+    /// False if the language has no grammar here, so statements are lines and functions are guesses.
     pub parsed: bool,
 }
 
