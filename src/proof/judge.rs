@@ -139,11 +139,12 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
         Some(Ok((patched, exact))) => {
             progress.say("Testing the patch");
             run.proof.patch = Some(exact);
-            let mends_cited_file = patched.contains_key(&run.target.path);
-            Some(trial.patch_problem(&patched)?.or_else(|| {
-                (matches!(reach, Reached::Unknown) && !mends_cited_file)
-                    .then(|| "it does not touch the cited file".into())
-            }))
+            // If nothing ties the failure to the cited code, a patch elsewhere shows that the fault is elsewhere.
+            if patched.contains_key(&run.target.path) || matches!(reach, Reached::By(_, true)) {
+                Some(trial.patch_problem(&patched)?)
+            } else {
+                Some(Some("it does not touch the cited file".into()))
+            }
         }
         Some(Err(problem)) => Some(Some(problem)),
         None => None,

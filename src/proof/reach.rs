@@ -42,7 +42,9 @@ pub fn check(trial: &mut Trial, cited: &Cited, target: &Citation, failure: &Fail
         if trips.fired {
             // Such an end unwinds nothing, so the tripwire still shows where it came.
             let ends_abruptly = |failure: &Failure| failure.is_exhaustion() || failure.kind == FailureKind::Signal;
-            let died_there = trips.at_the_end && ends_abruptly(failure) && attempt.failure().is_some_and(ends_abruptly);
+            // The proof's own loop can call a harmless line again and again.
+            let was_there = if failure.is_exhaustion() && trips.recurring { cited.is_in_loop } else { trips.inside };
+            let died_there = was_there && ends_abruptly(failure) && attempt.failure().is_some_and(ends_abruptly);
             return Ok(Reached::By(Reach::Tripwire, stack_moved || died_there));
         }
         // If the tripwire broke the build, its silence means nothing.
@@ -61,6 +63,7 @@ pub struct Cited {
     /// The quote, and the whole statement at fault.
     lines: RangeInclusive<u32>,
     function: Option<String>,
+    is_in_loop: bool,
 }
 
 impl Cited {
@@ -72,7 +75,13 @@ impl Cited {
             own.first_line.min(target.line)..=own.last_line.max(target.end_line)
         });
         let function = statement.and_then(|own| own.function).map(|index| outline.functions[index].name.clone());
-        Some(Self { file, lines, function })
+        let mut around =
+            std::iter::successors(statement, |inner| inner.parent.map(|parent| &outline.statements[parent]));
+        let is_in_loop = around.any(|outer| {
+            text::pattern!(r"^('?\w+: *)?(for|foreach|while|loop|do|until)(?-u:\b)")
+                .is_match(&file.text()[outer.bytes.clone()])
+        });
+        Some(Self { file, lines, function, is_in_loop })
     }
 }
 
@@ -109,6 +118,18 @@ impl Trial<'_> {
                 .iter()
                 .any(|file| !file.append && RelPath::new(&file.path).is_ok_and(|path| self.is_in(frame, &path))),
         };
+        // Python's trace starts where the exception was caught. If that is the audited code, it was handled there.
+        let was_handled = failure.kind == FailureKind::Exception
+            && failure.frames.last().is_some_and(|outermost| {
+                let is_entry =
+                    outermost.function.as_deref().is_none_or(|name| name == "<module>" || name.starts_with("test"));
+                outermost.file.as_deref().is_some_and(|file| file.ends_with(".py"))
+                    && !is_entry
+                    && !is_the_proofs(outermost)
+            });
+        if was_handled {
+            return false;
+        }
         let mut own = failure.frames.iter().take_while(|frame| !is_the_proofs(frame));
         own.any(|frame| line_in(frame).is_some_and(|line| cited.lines.contains(&line)))
     }

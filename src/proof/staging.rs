@@ -78,7 +78,7 @@ impl Staged {
 
     /// The patched files and the patch as an exact diff, or why the patch does not count.
     pub fn patched(&self, snapshot: &Snapshot, patch: &Patch) -> std::result::Result<(Overlay, String), String> {
-        let (mut overlay, mut exact) = (Overlay::new(), String::new());
+        let (mut overlay, mut exact, mut changes_code) = (Overlay::new(), String::new(), false);
         for file in &patch.files {
             let path = &file.path;
             if self.adds(path) || surface::is_test(path) {
@@ -93,14 +93,25 @@ impl Staged {
                 (None, false) => return Err(format!("there is no file {path}. Give paths from the root")),
             };
             let patched = file.apply(&original).map_err(|problem| problem.to_string())?;
+            changes_code |= !file.creates && code_of(path, &original) != code_of(path, &patched);
             exact.push_str(&file.exact(&original, &patched));
             overlay.insert(path.clone(), text::encode_like(&present.unwrap_or_default(), patched));
         }
-        if patch.files.iter().all(|file| file.creates) {
-            return Err("it changes no existing file".into());
+        if !changes_code {
+            return Err("it changes no existing code".into());
         }
         Ok((overlay, exact))
     }
+}
+
+/// A source's lines without those that are only a comment.
+fn code_of(path: &RelPath, source: &str) -> Vec<String> {
+    let mark = if matches!(Language::of(path), Some(Language::Python | Language::Ruby)) { "#" } else { "//" };
+    source
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(mark))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Whether a change to this file while a proof runs is a change to the code under audit.

@@ -1,6 +1,6 @@
 //! Code planted at the cited statement, in a copy, that tells the host when that statement runs.
 //!
-//! It creates the folder `hit` on entry, and keeps the folder `inside` until the statement ends. It also
+//! It creates `hit` on entry, and keeps the folder `inside` until the statement ends. It also
 //! moves every line down, so that a real stack trace moves with it and a printed one does not.
 
 use std::path::{Path, PathBuf};
@@ -12,8 +12,10 @@ use crate::source::{Citation, Language, Placement, SourceFile, Statement};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trips {
     pub fired: bool,
-    /// The command ended while the statement was running, or while it ran again and again.
-    pub at_the_end: bool,
+    /// The command ended while the statement was running.
+    pub inside: bool,
+    /// It was still being run again and again.
+    pub recurring: bool,
 }
 
 /// Clears `hit` as it appears, to learn whether the statement keeps running.
@@ -32,7 +34,8 @@ impl Watch {
     }
 
     pub fn poll(&mut self) {
-        if std::fs::remove_dir(self.signals.join("hit")).is_ok() {
+        let hit = self.signals.join("hit");
+        if std::fs::remove_dir(&hit).or_else(|_| std::fs::remove_file(&hit)).is_ok() {
             (self.hits, self.last_hit) = (self.hits + 1, Some(Instant::now()));
         }
     }
@@ -41,10 +44,8 @@ impl Watch {
         self.poll();
         let is_recurring =
             self.hits >= Self::RECURRING_HITS && self.last_hit.is_some_and(|hit| hit.elapsed() < Self::RECENT);
-        Trips {
-            fired: self.hits > 0,
-            at_the_end: self.hits > 0 && (is_recurring || self.signals.join("inside").symlink_metadata().is_ok()),
-        }
+        let inside = self.hits > 0 && self.signals.join("inside").symlink_metadata().is_ok();
+        Trips { fired: self.hits > 0, inside, recurring: is_recurring }
     }
 }
 
@@ -75,12 +76,16 @@ pub fn planted(file: &SourceFile, cited: &Citation, signals: &Path, shift: u32) 
             }
         }
         Language::C | Language::Cpp => {
-            let prefix = if cfg!(target_os = "macos") { "_" } else { "" };
+            let (prefix, errno) = if cfg!(target_os = "macos") { ("_", "___error") } else { ("", "__errno_location") };
             prelude = format!(
                 "#ifndef BUGS_TRIPWIRE\n#define BUGS_TRIPWIRE\n\
-                 extern int bugs_mkdir(const char *, unsigned) __asm__(\"{prefix}mkdir\"); extern int bugs_rmdir(const char *) __asm__(\"{prefix}rmdir\"); \
-                 __attribute__((unused)) static int bugs_enter(void) {{ bugs_mkdir(\"{hit}\", 0777); return bugs_mkdir(\"{inside}\", 0777); }} \
-                 __attribute__((unused)) static void bugs_leave(int *guard) {{ (void)guard; bugs_rmdir(\"{inside}\"); }}\n#endif\n"
+                 extern int bugs_mkdir(const char *, unsigned) __asm__(\"{prefix}mkdir\"); \
+                 extern int bugs_rmdir(const char *) __asm__(\"{prefix}rmdir\"); \
+                 extern int *bugs_errno(void) __asm__(\"{errno}\"); \
+                 __attribute__((unused)) static int bugs_enter(void) {{ int saved = *bugs_errno(); \
+                 bugs_mkdir(\"{hit}\", 0777); bugs_mkdir(\"{inside}\", 0777); return *bugs_errno() = saved; }} \
+                 __attribute__((unused)) static void bugs_leave(int *guard) {{ int saved = *bugs_errno(); \
+                 (void)guard; bugs_rmdir(\"{inside}\"); *bugs_errno() = saved; }}\n#endif\n"
             );
             if statement.declares {
                 format!("bugs_enter(); {code} bugs_leave(0);")
@@ -96,7 +101,7 @@ pub fn planted(file: &SourceFile, cited: &Citation, signals: &Path, shift: u32) 
                 )
             };
             let enter =
-                with_fs(&format!("for (const f of ['{hit}', '{inside}']) fs.mkdirSync(f, {{ recursive: true }})"));
+                with_fs(&format!("for (const f of ['{hit}', '{inside}']) try {{ fs.mkdirSync(f) }} catch {{}}"));
             let leave = with_fs(&format!("try {{ fs.rmdirSync('{inside}') }} catch {{}}"));
             if statement.declares {
                 format!(";{enter} {code}; {leave}")
@@ -115,12 +120,26 @@ pub fn planted(file: &SourceFile, cited: &Citation, signals: &Path, shift: u32) 
                 format!("try {{ {enter} {code} }} finally {{ {leave} }}")
             }
         }
-        // These print their stack when a hang is stopped, so they need no `inside`.
+        Language::Go if first_word == "for" => {
+            // Nothing may follow a loop with no condition, if the function ends in it.
+            let leave =
+                if code.starts_with("for {") { String::new() } else { format!("; bugsos.Remove(\"{inside}\")") };
+            format!(
+                "bugsos.Mkdir(\"{hit}\", 0777); bugsos.Mkdir(\"{inside}\", 0777); defer bugsos.Remove(\"{inside}\"); {code}{leave}"
+            )
+        }
+        // Go and Python print their stack when a hang is stopped, so they need no `inside`.
+        Language::Go if statement.placement == Placement::Alone => {
+            format!("{{ bugsos.Mkdir(\"{hit}\", 0777); {code} }}")
+        }
         Language::Go => format!("bugsos.Mkdir(\"{hit}\", 0777); {code}"),
         Language::Python => {
-            let enter = format!("__import__(\"os\").makedirs(\"{hit}\", exist_ok=True)");
+            // A file, since making a folder that may or may not be there can raise.
+            let enter = format!("__import__(\"io\").open(\"{hit}\", \"w\").close()");
             let indent = &file.text()[file.span(statement.first_line, statement.first_line).start..bytes.start];
-            if indent.trim().is_empty() {
+            if let Some(condition) = code.strip_prefix("elif").filter(|_| first_word == "elif") {
+                format!("elif {enter} or {condition}")
+            } else if indent.trim().is_empty() {
                 // The statement may be a compound one, which cannot share its line.
                 added_lines = 1;
                 format!("{enter}\n{indent}{code}")
@@ -151,7 +170,8 @@ fn place<'a>(file: &'a SourceFile, cited: &Citation) -> Option<(&'a Statement, s
         statement.bytes.contains(&function.bytes.start)
             && function.first_line <= cited.end_line.max(statement.first_line + 1)
     });
-    if statement.placement != Placement::Declaration && !defines {
+    let is_condition = file.language() == Language::Python && statement.branches;
+    if (statement.placement != Placement::Declaration || is_condition) && !defines {
         return Some((statement, statement.bytes.clone()));
     }
     let mut inner =

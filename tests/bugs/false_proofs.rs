@@ -225,3 +225,56 @@ fn false_rust_proofs() {
         ],
     );
 }
+
+#[test]
+fn an_error_that_the_project_handles_and_a_branch_that_never_runs() {
+    let python = "import logging\ndef at(a):\n    return a[3]\ndef safe(a):\n    try:\n        return at(a)\n    except IndexError:\n        logging.exception('bad')\ndef pick(a):\n    if a[3]:\n        return 0\n    elif a[9]:\n        return 1\n";
+    let script = "const at = (a) => {\n  return a.b.c;\n};\nexports.safe = (a) => { try { at(a) } catch (e) { console.error(e) } };\nexports.next = (n) => {\n  return n + 1;\n};\n";
+    let project = proving(&[("w.py", python), ("w.js", script)]);
+    let call = |call: &str| json!({ "command": format!("python3 -c 'import w; {call}'") });
+    check(&project, "w.py", "return a[3]", vec![("logged", call("w.safe([]); exit(1)"), "reached", "but not there")]);
+    check(
+        &project,
+        "w.js",
+        "return a.b.c",
+        vec![(
+            "logged",
+            json!({ "command": "node -e 'require(\"./w\").safe({}); process.exit(1)'" }),
+            "reached",
+            "but not there",
+        )],
+    );
+    let spinning = json!({ "command": "node -e 'for (const w = require(\"./w\");;) w.next(1)'", "control": "true", "timeout_s": 3 });
+    check(&project, "w.js", "return n + 1", vec![("the proof's own loop", spinning, "reached", "but not there")]);
+    check(
+        &project,
+        "w.py",
+        "elif a[9]",
+        vec![
+            ("a crash above it", call("w.pick([1])"), "invalid", "not reached"),
+            ("a crash in it", call("w.pick([0] * 4)"), "reproduced", "through the cited code"),
+        ],
+    );
+}
+
+#[test]
+fn a_patch_that_mends_something_else_or_nothing() {
+    let project = proving(&[("wire.py", PYTHON), ("other.py", "def at(a):\n    return a[3]\n")]);
+    let elsewhere = with(
+        script(&format!("{HARMLESS}import other\nother.at([])\n")),
+        json!({ "patch": "--- a/other.py\n+++ b/other.py\n@@ -2 +2 @@\n-    return a[3]\n+    return a\n" }),
+    );
+    let comment = with(
+        script(CRASH),
+        json!({ "command": "python3 poc.py; grep -q checked wire.py", "patch": "--- a/wire.py\n+++ b/wire.py\n@@ -1 +1,2 @@\n+# checked\n def checksum(data):\n" }),
+    );
+    check(
+        &project,
+        "wire.py",
+        PYTHON_BUG,
+        vec![
+            ("another file", elsewhere, "reached", "does not touch the cited file"),
+            ("a comment", comment, "reproduced", "changes no existing code"),
+        ],
+    );
+}

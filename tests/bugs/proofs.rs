@@ -151,6 +151,8 @@ fn a_hang_and_a_memory_blow_up_count_beside_a_control() {
         "reproduced",
         "hang",
     );
+    let in_the_body = json!({ "command": call("skip(0)"), "control": call("skip(1)"), "timeout_s": 3 });
+    assert_shown(&audit.prove("wire.py", "at += step", in_the_body), "reproduced", "hang");
     let spin = |step| format!("node -e 'require(\"./spin\").spin({step})'");
     assert_shown(
         &audit.prove("spin.js", "for (let", json!({ "command": spin(0), "control": spin(1), "timeout_s": 4 })),

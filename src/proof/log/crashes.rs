@@ -136,6 +136,8 @@ fn python(log: &str) -> Option<Failure> {
 }
 
 fn java(log: &str) -> Option<Failure> {
+    // Otherwise something caught the exception and printed it.
+    pattern!(r"Exception in thread|FAIL|Tests run:|[0-9]+ tests failed").find(log)?;
     let found = pattern!(r#"(?m)^(?:Exception in thread "[^"]*" |Caused by: )?((?:\w+\.)+\w*(?:Exception|Error))\b.*\n\s+at [\w.$/<>]+\("#).captures_iter(log).last()?;
     Some(exception(log, &found[1], frames::java(&log[found.get_match().start()..]), found[1].contains("Assertion")))
 }
@@ -148,7 +150,9 @@ fn node(log: &str) -> Option<Failure> {
             .captures_iter(log)
             .last()
     };
-    let found = reported.or_else(thrown)?;
+    // Otherwise something caught the error and printed it.
+    let was_fatal = pattern!(r"(?m)^(# )?Node\.js v|^\s*(not ok|FAIL|✖|[0-9]+ failing)").is_match(log);
+    let found = reported.or_else(|| thrown().filter(|_| was_fatal))?;
     Some(exception(log, &found[1], frames::node(&log[found.get_match().start()..]), found[1].contains("Assertion")))
 }
 

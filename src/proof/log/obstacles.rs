@@ -58,7 +58,7 @@ pub fn find(log: &str, status: i32) -> Option<Diagnosis> {
     }
 
     let unbuilt = pattern!(
-        r"(?m)^error\[E[0-9]+\]|^\S+:[0-9]+(:[0-9]+)?: (fatal )?error[: ]|undefined reference to|^(gcc|cc|g\+\+|cc1|cc1plus|clang|collect2): (fatal )?error|^\S+\.go:[0-9]+:[0-9]+: |error TS[0-9]+|^error: (could not compile|failed to (parse|load|run custom)|package ID spec|could not find `Cargo|unexpected argument)|\[(build|setup) failed\]|No rule to make target|PHP Parse error|can't open file|go: (cannot find main|go\.mod file not)"
+        r"(?m)^error\[E[0-9]+\]|^\S+\.(c|h|cc|cpp|cxx|hpp|m|S|java|kt|swift|zig):[0-9]+(:[0-9]+)?: (fatal )?error[: ]|undefined reference to|^(gcc|cc|g\+\+|cc1|cc1plus|clang|collect2): (fatal )?error|^\S+\.go:[0-9]+:[0-9]+: |error TS[0-9]+|^error: (could not compile|failed to (parse|load|run custom)|package ID spec|could not find `Cargo|unexpected argument)|\[(build|setup) failed\]|No rule to make target|PHP Parse error|can't open file|go: (cannot find main|go\.mod file not)"
     );
     // A syntax error with a stack through the audited code is that code parsing its input.
     let unparsed = pattern!(

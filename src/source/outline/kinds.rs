@@ -51,6 +51,9 @@ pub const SECTIONS: &[&str] = &[
     "preproc_elif",
 ];
 
+/// Parts of a statement that may not run when the statement does.
+pub const CLAUSES: &[&str] = &["elif_clause", "except_clause", "catch_clause"];
+
 pub const FUNCTIONS: &[&str] = &[
     "function_item",
     "function_definition",

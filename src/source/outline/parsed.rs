@@ -128,7 +128,9 @@ impl<'a> Builder<'a> {
         let is_label = kinds::SECTIONS.contains(&kind) || matches!(kind, "case_clause" | "attribute_item" | "label");
         if kinds::BLOCKS.contains(&parent) || kinds::SCRIPTS.contains(&parent) {
             Some(if is_label { Placement::Declaration } else { Placement::InBlock })
-        } else if kinds::LISTS.contains(&parent) {
+        } else if kind == "if_expression" && parent == "else_clause" {
+            Some(Placement::Alone)
+        } else if kinds::LISTS.contains(&parent) || kinds::CLAUSES.contains(&kind) {
             Some(Placement::Declaration)
         } else if !kinds::is_statement(kind) {
             None
