@@ -8,6 +8,7 @@ pub mod cli;
 pub mod doctor;
 
 pub mod headless;
+
 pub mod install;
 pub mod mcp;
 
