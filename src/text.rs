@@ -59,7 +59,8 @@ fn is_hidden(c: char) -> bool {
 
 /// [`visible`] for names, where a line break is no layout but part of the name.
 pub fn visible_name(name: &str) -> String {
-    visible(name).replace('\n', "\\n").replace('\t', "\\t")
+    let shown = visible(name);
+    if shown.contains(['\n', '\t']) { shown.replace('\n', "\\n").replace('\t', "\\t") } else { shown }
 }
 
 /// Prose folded onto one line, so that it cannot leave a slot, a cell or a header.
@@ -107,7 +108,7 @@ pub fn start(text: &str, count: usize) -> &str {
 
 /// Serialised JSON with hidden characters as `\u` escapes: the same data, safe on a terminal.
 pub fn json_safe(json: &str) -> String {
-    if json.bytes().all(|byte| byte < 0x7f) {
+    if json.is_ascii() && !json.contains('\u{7f}') {
         return json.to_owned();
     }
     let mut safe = String::with_capacity(json.len());

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use rayon::prelude::*;
+
 use super::{Exit, output};
 use crate::audit::query::path_filter;
 use crate::error::Result;
@@ -9,6 +11,9 @@ use crate::finding::{Attacker, Severity, Status};
 use crate::ledger::{Filter, Row};
 use crate::project::Project;
 use crate::text;
+
+/// A long list is formatted on every core, in pieces of this size.
+const ROWS_PER_PIECE: usize = 2_000;
 
 /// List bugs, most urgent first
 #[derive(clap::Args)]
@@ -57,12 +62,6 @@ pub struct List {
     json: bool,
 }
 
-#[derive(serde::Serialize)]
-struct Listing<'a> {
-    total: usize,
-    bugs: &'a [Row],
-}
-
 impl List {
     pub(super) fn run(self, project: &Project) -> Result<Exit> {
         let rows = project.ledger.list(&Filter {
@@ -82,21 +81,30 @@ impl List {
             patch_reviewer: self.reviewed_by,
         })?;
         let shown = &rows[..self.limit.unwrap_or(usize::MAX).min(rows.len())];
+        let pieces = shown.par_chunks(ROWS_PER_PIECE);
         if self.json {
-            output::document(
-                &(text::json_safe(&serde_json::to_string(&Listing { total: rows.len(), bugs: shown })?) + "\n"),
-            )?;
+            let pieces =
+                pieces.map(|rows| Ok(text::json_safe(&serde_json::to_string(rows)?))).collect::<Result<Vec<_>>>()?;
+            output::document(&format!("{{\"total\":{},\"bugs\":[", rows.len()))?;
+            for (index, piece) in pieces.iter().enumerate() {
+                output::document(if index > 0 { "," } else { "" })?;
+                output::document(&piece[1..piece.len() - 1])?;
+            }
+            output::document("]}\n")?;
         } else if rows.is_empty() {
             output::note("No bug matches.");
         } else {
-            output::document(&table(shown))?;
+            output::document("ID            SEVERITY  STATUS       EVIDENCE      BUG\n")?;
+            pieces.map(table).collect::<Vec<_>>().iter().try_for_each(|piece| output::document(piece))?;
         }
+        // The process ends here, and freeing a long list would only delay that.
+        std::mem::forget(rows);
         Ok(Exit::Done)
     }
 }
 
-fn table(rows: &[Row]) -> String {
-    let mut out = String::from("ID            SEVERITY  STATUS       EVIDENCE      BUG\n");
+fn table(rows: &[Box<Row>]) -> String {
+    let mut out = String::new();
     for row in rows {
         let marks = [
             (row.has_patch, " [patch]"),
