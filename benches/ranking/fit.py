@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import snapshots
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
-
-import snapshots
 from snapshots import Case, Snapshot, Table
 
 ROOT = Path(__file__).parents[2]

@@ -1,8 +1,7 @@
 //! The `bugs` table: one narrow row a bug, so that listing never replays a history.
 
-use rayon::prelude::*;
 use rusqlite::types::Value;
-use rusqlite::{Connection, named_params, params_from_iter};
+use rusqlite::{named_params, params_from_iter};
 use serde::Serialize;
 
 use super::Ledger;
@@ -10,9 +9,7 @@ use crate::error::Result;
 use crate::finding::{Attacker, Bug, BugId, Severity, Status};
 use crate::source::RelPath;
 
-const ID_RANGES: [(&str, &str); 4] = [("0", "4"), ("4", "8"), ("8", "c"), ("c", "g")];
-
-/// Boxed, since gathering and sorting would otherwise copy each large row several times.
+/// Boxed, since sorting would otherwise copy each large row several times.
 pub type Rows = Vec<Box<Row>>;
 
 #[derive(Debug, Serialize)]
@@ -128,56 +125,40 @@ impl Ledger {
 
     /// Most urgent first.
     pub fn list(&self, filter: &Filter) -> Result<Rows> {
-        // Reading a row takes longer than anything else in a long list, so each core reads a part of the ids.
-        // Other connections would not see this one's open transaction.
-        let parts =
-            match self.db.path().filter(|_| self.db.is_autocommit() && filter.id.is_none() && filter.path.is_none()) {
-                Some(path) => ID_RANGES
-                    .par_iter()
-                    .map(|ids| rows(&super::connect(path.as_ref())?, filter, Some(*ids)))
-                    .collect::<Result<Vec<_>>>()?,
-                None => vec![rows(&self.db, filter, None)?],
-            };
-        let mut rows: Rows = parts.into_iter().flatten().collect();
-        rows.sort_by_cached_key(|row| row.urgency);
-        Ok(rows)
-    }
-}
-
-/// The rows that match, by id.
-fn rows(db: &Connection, filter: &Filter, ids: Option<(&str, &str)>) -> Result<Rows> {
-    let (mut conditions, values) = filter.conditions();
-    conditions.extend(ids.map(|(from, before)| format!("id >= '{from}' AND id < '{before}'")));
-    let sql = format!(
+        let (conditions, values) = filter.conditions();
+        let sql = format!(
         "SELECT id, title, status, severity, path, line, component, attacker, evidence, reproduced, has_patch, reported,
          fixed_upstream, flagged, public, assignee, patch_reviewer, duplicate_of, urgency FROM bugs WHERE {} ORDER BY id",
         conditions.join(" AND ")
     );
-    let mut query = db.prepare(&sql)?;
-    let rows = query.query_map(params_from_iter(values), |row| {
-        Ok(Row {
-            id: row.get(0)?,
-            title: row.get(1)?,
-            status: word(row, 2, Status::ALL, Status::WORDS)?.unwrap_or(Status::Unverified),
-            severity: word(row, 3, Severity::ALL, Severity::WORDS)?.unwrap_or(Severity::Critical),
-            path: row.get(4)?,
-            line: row.get(5)?,
-            component: row.get(6)?,
-            attacker: word(row, 7, Attacker::ALL, Attacker::WORDS)?,
-            evidence: row.get(8)?,
-            reproduced: row.get(9)?,
-            has_patch: row.get(10)?,
-            reported: row.get(11)?,
-            fixed_upstream: row.get(12)?,
-            flagged: row.get(13)?,
-            public: row.get(14)?,
-            assignee: row.get(15)?,
-            patch_reviewer: row.get(16)?,
-            duplicate_of: row.get(17)?,
-            urgency: row.get(18)?,
-        })
-    })?;
-    Ok(rows.map(|row| row.map(Box::new)).collect::<rusqlite::Result<_>>()?)
+        let mut query = self.db.prepare(&sql)?;
+        let rows = query.query_map(params_from_iter(values), |row| {
+            Ok(Row {
+                id: row.get(0)?,
+                title: row.get(1)?,
+                status: word(row, 2, Status::ALL, Status::WORDS)?.unwrap_or(Status::Unverified),
+                severity: word(row, 3, Severity::ALL, Severity::WORDS)?.unwrap_or(Severity::Critical),
+                path: row.get(4)?,
+                line: row.get(5)?,
+                component: row.get(6)?,
+                attacker: word(row, 7, Attacker::ALL, Attacker::WORDS)?,
+                evidence: row.get(8)?,
+                reproduced: row.get(9)?,
+                has_patch: row.get(10)?,
+                reported: row.get(11)?,
+                fixed_upstream: row.get(12)?,
+                flagged: row.get(13)?,
+                public: row.get(14)?,
+                assignee: row.get(15)?,
+                patch_reviewer: row.get(16)?,
+                duplicate_of: row.get(17)?,
+                urgency: row.get(18)?,
+            })
+        })?;
+        let mut rows = rows.map(|row| row.map(Box::new)).collect::<rusqlite::Result<Rows>>()?;
+        rows.sort_by_cached_key(|row| row.urgency);
+        Ok(rows)
+    }
 }
 
 fn word<T: Copy>(row: &rusqlite::Row, column: usize, values: &[T], words: &[&str]) -> rusqlite::Result<Option<T>> {

@@ -31,13 +31,6 @@ pub struct Ledger {
     db: Connection,
 }
 
-fn connect(path: &Path) -> Result<Connection> {
-    let db = Connection::open(path)?;
-    db.busy_timeout(LOCK_PATIENCE)?;
-    db.set_prepared_statement_cache_capacity(64);
-    Ok(db)
-}
-
 impl Ledger {
     /// Opens the ledger in `folder`, creating or upgrading it.
     pub fn open(folder: &Path) -> Result<Self> {
@@ -52,7 +45,10 @@ impl Ledger {
                 std::fs::hard_link(&draft, &path).or_else(|error| if path.exists() { Ok(()) } else { Err(error) });
             std::fs::remove_file(&draft).and(linked).on("create", &path)?;
         }
-        let ledger = Self { db: connect(&path)? };
+        let db = Connection::open(&path)?;
+        db.busy_timeout(LOCK_PATIENCE)?;
+        db.set_prepared_statement_cache_capacity(64);
+        let ledger = Self { db };
         ledger.upgrade(&path)?;
         Ok(ledger)
     }
