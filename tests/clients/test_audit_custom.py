@@ -13,7 +13,8 @@ import pytest
 from audit_parts import BUGGY, SOUND, custom_agent, finding, marked
 from conftest import BUGS
 
-SARIF = json.loads((Path(__file__).with_name("data") / "sarif-schema-2.1.0.json").read_text())
+# The OASIS committee's schema, as Microsoft's SARIF tools ship it.
+SARIF_SCHEMA = Path(__file__).with_name("node_modules") / "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
 
 
 def audit(project, *flags, status=0, agent=None, form="json"):
@@ -140,8 +141,9 @@ def test_sarif_meets_the_schema_and_the_rules_of_github(project):
     titles = {"a b/é.py": "critical Index [x](y) {0}", "b.py": "high Overrun", "c.py": "medium Leak", "d.py": "low Gap"}
     project.write({path: marked(title) for path, title in titles.items()})
     log = audit(project, "--no-explorer", form="sarif")
-    validator = jsonschema.validators.validator_for(SARIF)
-    validator(SARIF, format_checker=validator.FORMAT_CHECKER).validate(log)
+    schema = json.loads(SARIF_SCHEMA.read_text())
+    validator = jsonschema.validators.validator_for(schema)
+    validator(schema, format_checker=validator.FORMAT_CHECKER).validate(log)
     (run,) = log["runs"]
     assert log["$schema"] and log["version"] == "2.1.0" and run["tool"]["driver"]["name"] == "bugs"
     bands = {"a%20b/%C3%A9.py": (9.1, 10), "b.py": (7, 8.9), "c.py": (4, 6.9), "d.py": (0.1, 3.9)}
