@@ -30,17 +30,10 @@ pub struct Page {
 
 impl Pages {
     pub fn new(head: Value, cursor: Option<&str>) -> Result<Self> {
-        let start = cursor.map_or(Ok(0), |cursor| cursor.trim().parse());
-        let start = start
-            .map_err(|_| refusal!("`cursor` must be the `next` of the previous result. Leave it out to start again"))?;
+        let start = start(cursor)?;
         let mut head = if let Value::Object(head) = head { head } else { Map::new() };
         head.retain(|_, value| !value.is_null());
         Ok(Self { head, lists: Vec::new(), start })
-    }
-
-    /// The index of the first item that this page will hold.
-    pub fn start(&self) -> usize {
-        self.start
     }
 
     /// A field for the first page alone.
@@ -85,6 +78,12 @@ impl Pages {
         }
         Page { value: page, items: self.start..end }
     }
+}
+
+/// The index of the item at which `cursor` goes on.
+pub fn start(cursor: Option<&str>) -> Result<usize> {
+    let start = cursor.map_or(Ok(0), |cursor| cursor.trim().parse());
+    start.map_err(|_| refusal!("`cursor` must be the `next` of the previous result. Leave it out to start again"))
 }
 
 pub fn size(value: &Value) -> usize {

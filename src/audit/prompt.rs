@@ -47,9 +47,8 @@ fn fill(slots: &[(&str, &str)]) -> String {
 fn known(project: &Project, hunt: &Hunt) -> Result<Option<String>> {
     let mut known = Vec::new();
     for path in &hunt.target.paths {
-        for row in
-            project.ledger.list(&Filter { path: Some(path.clone()), ..Filter::default() })?.iter().take(3 * MAX_KNOWN)
-        {
+        let filter = Filter { path: Some(path.clone()), limit: Some(3 * MAX_KNOWN), ..Filter::default() };
+        for row in project.ledger.list(&filter)? {
             let bug = project.ledger.bug_named(&row.id)?;
             let standing = match bug.status {
                 Status::Invalid if track::lapsed_guard(&project.tree, &bug)?.is_none() => "dismissed",

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Caller;
-use super::page::Pages;
+use super::page::{self, Pages};
 use crate::error::Result;
 use crate::finding::{Attacker, Severity, Status};
 use crate::ledger::Filter;
@@ -38,6 +38,8 @@ pub struct Args {
 pub fn call(project: &Project, _: &Caller, args: Args) -> Result<Value> {
     let ledger = &project.ledger;
     let named = text::stated(args.id).map(|id| ledger.bug_named(&id)).transpose()?;
+    let start = page::start(args.cursor.as_deref())?;
+    let wanted = start..start.saturating_add(ROWS_PER_PAGE);
     let filter = Filter {
         id: named.as_ref().map(|bug| bug.id.clone()),
         statuses: args.status.into_iter().collect(),
@@ -48,20 +50,21 @@ pub fn call(project: &Project, _: &Caller, args: Args) -> Result<Value> {
         reproduced: args.reproduced,
         has_patch: args.has_patch,
         reported: args.reported,
+        limit: Some(wanted.end),
         ..Filter::default()
     };
-    let mut rows = ledger.list(&filter)?;
+    let (mut total, mut rows) = ledger.read(|| Ok((ledger.count(&filter)?, ledger.list(&filter)?)))?;
     let mut details = None;
     if let Some(bug) = named {
         let primary = ledger.primary(bug)?;
         if Some(&primary.id) != filter.id.as_ref() {
             rows.extend(ledger.list(&Filter { id: Some(primary.id.clone()), ..Filter::default() })?);
+            total += 1;
         }
         details = Some(report::json::brief(&Dossier::of(ledger, ledger.case(primary)?)?));
     }
-    let pages = Pages::new(json!({ "total": rows.len() }), args.cursor.as_deref())?.opening("details", details)?;
-    let wanted = pages.start()..pages.start().saturating_add(ROWS_PER_PAGE);
-    let rows = rows.iter().take(wanted.end).enumerate().map(|(index, row)| wanted.contains(&index).then_some(row));
+    let pages = Pages::new(json!({ "total": total }), args.cursor.as_deref())?.opening("details", details)?;
+    let rows = rows.iter().enumerate().map(|(index, row)| wanted.contains(&index).then_some(row));
     Ok(pages.list("bugs", rows)?.cut().value)
 }
 

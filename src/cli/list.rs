@@ -2,18 +2,16 @@
 
 use std::fmt::Write;
 
-use rayon::prelude::*;
-
 use super::{Exit, output};
 use crate::audit::query::path_filter;
 use crate::error::Result;
 use crate::finding::{Attacker, Severity, Status};
-use crate::ledger::{Filter, Row};
+use crate::ledger::{Filter, Ledger, Row};
 use crate::project::Project;
 use crate::text;
 
-/// A long list is formatted on every core, in pieces of this size.
-const ROWS_PER_PIECE: usize = 2_000;
+/// A long list is printed in pieces of about this many bytes.
+const PIECE: usize = 64 * 1024;
 
 /// List bugs, most urgent first
 #[derive(clap::Args)]
@@ -64,7 +62,7 @@ pub struct List {
 
 impl List {
     pub(super) fn run(self, project: &Project) -> Result<Exit> {
-        let rows = project.ledger.list(&Filter {
+        let filter = Filter {
             id: None,
             statuses: self.status,
             severities: self.severity,
@@ -79,47 +77,63 @@ impl List {
             public: self.public,
             assignee: self.assignee,
             patch_reviewer: self.reviewed_by,
-        })?;
-        let shown = &rows[..self.limit.unwrap_or(usize::MAX).min(rows.len())];
-        let pieces = shown.par_chunks(ROWS_PER_PIECE);
-        if self.json {
-            let pieces =
-                pieces.map(|rows| Ok(text::json_safe(&serde_json::to_string(rows)?))).collect::<Result<Vec<_>>>()?;
-            output::document(&format!("{{\"total\":{},\"bugs\":[", rows.len()))?;
-            for (index, piece) in pieces.iter().enumerate() {
-                output::document(if index > 0 { "," } else { "" })?;
-                output::document(&piece[1..piece.len() - 1])?;
-            }
-            output::document("]}\n")?;
-        } else if rows.is_empty() {
-            output::note("No bug matches.");
-        } else {
-            output::document("ID            SEVERITY  STATUS       EVIDENCE      BUG\n")?;
-            pieces.map(table).collect::<Vec<_>>().iter().try_for_each(|piece| output::document(piece))?;
-        }
-        // The process ends here, and freeing a long list would only delay that.
-        std::mem::forget(rows);
+            limit: self.limit,
+        };
+        let ledger = &project.ledger;
+        ledger.read(|| if self.json { print_json(ledger, &filter) } else { print_table(ledger, &filter) })?;
         Ok(Exit::Done)
     }
 }
 
-fn table(rows: &[Box<Row>]) -> String {
-    let mut out = String::new();
-    for row in rows {
-        let marks = [
-            (row.has_patch, " [patch]"),
-            (row.reported, " [reported]"),
-            (row.fixed_upstream, " [fixed upstream]"),
-            (row.public, " [public]"),
-            (row.flagged, " [needs a look]"),
-        ];
-        let (path, title) = (text::visible_name(&row.path), text::visible_name(&row.title));
-        let _ = write!(
-            out,
-            "{}  {:8}  {:11}  {:12}  {path}:{}  {title}",
-            row.id, row.severity, row.status, row.evidence, row.line
-        );
-        out.extend(marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).chain(["\n"]));
+fn print_json(ledger: &Ledger, filter: &Filter) -> Result<()> {
+    let print = |piece: &[u8]| output::document(&text::json_safe(str::from_utf8(piece).expect("JSON is UTF-8")));
+    let mut piece = format!("{{\"total\":{},\"bugs\":[", ledger.count(filter)?).into_bytes();
+    let mut separator = "";
+    ledger.stream(filter, |row| {
+        piece.extend(std::mem::replace(&mut separator, ",").bytes());
+        serde_json::to_writer(&mut piece, &row)?;
+        if piece.len() > PIECE {
+            print(&piece)?;
+            piece.clear();
+        }
+        Ok(())
+    })?;
+    piece.extend(b"]}\n");
+    print(&piece)
+}
+
+fn print_table(ledger: &Ledger, filter: &Filter) -> Result<()> {
+    let mut piece = String::from("ID            SEVERITY  STATUS       EVIDENCE      BUG\n");
+    let mut is_empty = true;
+    ledger.stream(filter, |row| {
+        is_empty = false;
+        write_line(&mut piece, &row);
+        if piece.len() > PIECE {
+            output::document(&piece)?;
+            piece.clear();
+        }
+        Ok(())
+    })?;
+    if is_empty {
+        output::note("No bug matches.");
+        return Ok(());
     }
-    out
+    output::document(&piece)
+}
+
+fn write_line(out: &mut String, row: &Row<&str>) {
+    let marks = [
+        (row.has_patch, " [patch]"),
+        (row.reported, " [reported]"),
+        (row.fixed_upstream, " [fixed upstream]"),
+        (row.public, " [public]"),
+        (row.flagged, " [needs a look]"),
+    ];
+    let (path, title) = (text::visible_name(row.path), text::visible_name(row.title));
+    let _ = write!(
+        out,
+        "{}  {:8}  {:11}  {:12}  {path}:{}  {title}",
+        row.id, row.severity, row.status, row.evidence, row.line
+    );
+    out.extend(marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).chain(["\n"]));
 }

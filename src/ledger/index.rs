@@ -9,31 +9,27 @@ use crate::error::Result;
 use crate::finding::{Attacker, Bug, BugId, Severity, Status};
 use crate::source::RelPath;
 
-/// Boxed, since sorting would otherwise copy each large row several times.
-pub type Rows = Vec<Box<Row>>;
-
+/// Its text is `&str` where a long list is streamed.
 #[derive(Debug, Serialize)]
-pub struct Row {
-    pub id: String,
-    pub title: String,
+pub struct Row<Text = String> {
+    pub id: Text,
+    pub title: Text,
     pub status: Status,
     pub severity: Severity,
-    pub path: String,
+    pub path: Text,
     pub line: u32,
-    pub component: String,
+    pub component: Text,
     pub attacker: Option<Attacker>,
-    pub evidence: String,
+    pub evidence: Text,
     pub reproduced: bool,
     pub has_patch: bool,
     pub reported: bool,
     pub fixed_upstream: bool,
     pub flagged: bool,
     pub public: bool,
-    pub assignee: Option<String>,
-    pub patch_reviewer: Option<String>,
-    pub duplicate_of: Option<String>,
-    #[serde(skip)]
-    urgency: i64,
+    pub assignee: Option<Text>,
+    pub patch_reviewer: Option<Text>,
+    pub duplicate_of: Option<Text>,
 }
 
 /// Every field that is set must hold.
@@ -56,6 +52,8 @@ pub struct Filter {
     pub public: Option<bool>,
     pub assignee: Option<String>,
     pub patch_reviewer: Option<String>,
+    /// Only so many of the most urgent.
+    pub limit: Option<usize>,
 }
 
 /// Lower is more urgent: by severity, then by how little privilege the attacker needs.
@@ -124,40 +122,64 @@ impl Ledger {
     }
 
     /// Most urgent first.
-    pub fn list(&self, filter: &Filter) -> Result<Rows> {
-        let (conditions, values) = filter.conditions();
-        let sql = format!(
-        "SELECT id, title, status, severity, path, line, component, attacker, evidence, reproduced, has_patch, reported,
-         fixed_upstream, flagged, public, assignee, patch_reviewer, duplicate_of, urgency FROM bugs WHERE {} ORDER BY id",
-        conditions.join(" AND ")
-    );
-        let mut query = self.db.prepare(&sql)?;
-        let rows = query.query_map(params_from_iter(values), |row| {
-            Ok(Row {
-                id: row.get(0)?,
-                title: row.get(1)?,
-                status: word(row, 2, Status::ALL, Status::WORDS)?.unwrap_or(Status::Unverified),
-                severity: word(row, 3, Severity::ALL, Severity::WORDS)?.unwrap_or(Severity::Critical),
-                path: row.get(4)?,
-                line: row.get(5)?,
-                component: row.get(6)?,
-                attacker: word(row, 7, Attacker::ALL, Attacker::WORDS)?,
-                evidence: row.get(8)?,
-                reproduced: row.get(9)?,
-                has_patch: row.get(10)?,
-                reported: row.get(11)?,
-                fixed_upstream: row.get(12)?,
-                flagged: row.get(13)?,
-                public: row.get(14)?,
-                assignee: row.get(15)?,
-                patch_reviewer: row.get(16)?,
-                duplicate_of: row.get(17)?,
-                urgency: row.get(18)?,
-            })
-        })?;
-        let mut rows = rows.map(|row| row.map(Box::new)).collect::<rusqlite::Result<Rows>>()?;
-        rows.sort_by_cached_key(|row| row.urgency);
+    pub fn list(&self, filter: &Filter) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        self.select(filter, |stored| Row::read(stored).map(|row| rows.push(row)))?;
         Ok(rows)
+    }
+
+    /// [`Ledger::list`] without holding the list.
+    pub fn stream(&self, filter: &Filter, mut visit: impl FnMut(Row<&str>) -> Result<()>) -> Result<()> {
+        self.select(filter, |stored| visit(Row::read(stored)?))
+    }
+
+    /// How many bugs match, whatever the filter's limit.
+    pub fn count(&self, filter: &Filter) -> Result<usize> {
+        let (conditions, values) = filter.conditions();
+        let sql = format!("SELECT count(*) FROM bugs WHERE {conditions}");
+        Ok(self.db.query_row(&sql, params_from_iter(values), |row| row.get::<_, u32>(0))? as usize)
+    }
+
+    fn select(&self, filter: &Filter, mut visit: impl FnMut(&rusqlite::Row) -> Result<()>) -> Result<()> {
+        let (conditions, values) = filter.conditions();
+        let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let mut query = self.db.prepare(&format!(
+            "SELECT id, title, status, severity, path, line, component, attacker, evidence, reproduced, has_patch,
+             reported, fixed_upstream, flagged, public, assignee, patch_reviewer, duplicate_of
+             FROM bugs WHERE {conditions} ORDER BY urgency, id LIMIT {limit}"
+        ))?;
+        let mut rows = query.query(params_from_iter(values))?;
+        while let Some(row) = rows.next()? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a, Text: From<&'a str>> Row<Text> {
+    fn read(row: &'a rusqlite::Row) -> Result<Self> {
+        let optional = |column: usize| -> rusqlite::Result<_> { Ok(row.get_ref(column)?.as_str_or_null()?.map(Text::from)) };
+        let text = |column: usize| -> rusqlite::Result<_> { Ok(Text::from(row.get_ref(column)?.as_str()?)) };
+        Ok(Self {
+            id: text(0)?,
+            title: text(1)?,
+            status: word(row, 2, Status::ALL, Status::WORDS)?.unwrap_or(Status::Unverified),
+            severity: word(row, 3, Severity::ALL, Severity::WORDS)?.unwrap_or(Severity::Critical),
+            path: text(4)?,
+            line: row.get(5)?,
+            component: text(6)?,
+            attacker: word(row, 7, Attacker::ALL, Attacker::WORDS)?,
+            evidence: text(8)?,
+            reproduced: row.get(9)?,
+            has_patch: row.get(10)?,
+            reported: row.get(11)?,
+            fixed_upstream: row.get(12)?,
+            flagged: row.get(13)?,
+            public: row.get(14)?,
+            assignee: optional(15)?,
+            patch_reviewer: optional(16)?,
+            duplicate_of: optional(17)?,
+        })
     }
 }
 
@@ -167,7 +189,7 @@ fn word<T: Copy>(row: &rusqlite::Row, column: usize, values: &[T], words: &[&str
 }
 
 impl Filter {
-    fn conditions(&self) -> (Vec<String>, Vec<Value>) {
+    fn conditions(&self) -> (String, Vec<Value>) {
         let mut conditions = vec!["1".to_owned()];
         let mut values = Vec::new();
         let mut require = |condition: &str, value: Option<Value>| {
@@ -207,6 +229,6 @@ impl Filter {
         ] {
             require(&format!("{column} = ?"), wanted.map(Value::from));
         }
-        (conditions, values)
+        (conditions.join(" AND "), values)
     }
 }

@@ -31,7 +31,7 @@ pub fn list(project: &Project) -> Result<Vec<Resource>> {
         Resource::new(format!("{REPORTS}{}", audit.id), format!("Audit of {}, {}", audit.map.scope.label(), audit.at))
             .with_mime_type("text/markdown")
     });
-    let bugs = project.ledger.list(&Filter::default())?.into_iter().take(LISTED_BUGS).map(|row| {
+    let bugs = project.ledger.list(&Filter { limit: Some(LISTED_BUGS), ..Filter::default() })?.into_iter().map(|row| {
         Resource::new(format!("{BUGS}{}", row.id), format!("{} {}", row.id, text::brief(&row.title, 80)))
             .with_mime_type("application/json")
     });

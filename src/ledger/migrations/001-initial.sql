@@ -53,9 +53,9 @@ CREATE TABLE runs (
     data     TEXT NOT NULL
 ) STRICT;
 
--- An index over `events`, rewritten for a bug whenever its history grows.
+-- An index over `events`, rewritten for a bug whenever its history grows. Stored in the order that lists show.
 CREATE TABLE bugs (
-    id             TEXT PRIMARY KEY,
+    id             TEXT NOT NULL UNIQUE,
     urgency        INTEGER NOT NULL,
     status         TEXT NOT NULL,
     severity       TEXT NOT NULL,
@@ -76,7 +76,8 @@ CREATE TABLE bugs (
     public         INTEGER NOT NULL,
     assignee       TEXT,
     patch_reviewer TEXT,
-    duplicate_of   TEXT
+    duplicate_of   TEXT,
+    PRIMARY KEY (urgency, id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX bugs_by_code ON bugs (code);
 CREATE INDEX bugs_by_path ON bugs (path);
