@@ -158,7 +158,8 @@ impl Ledger {
 
 impl<'a, Text: From<&'a str>> Row<Text> {
     fn read(row: &'a rusqlite::Row) -> Result<Self> {
-        let optional = |column: usize| -> rusqlite::Result<_> { Ok(row.get_ref(column)?.as_str_or_null()?.map(Text::from)) };
+        let optional =
+            |column: usize| -> rusqlite::Result<_> { Ok(row.get_ref(column)?.as_str_or_null()?.map(Text::from)) };
         let text = |column: usize| -> rusqlite::Result<_> { Ok(Text::from(row.get_ref(column)?.as_str()?)) };
         Ok(Self {
             id: text(0)?,

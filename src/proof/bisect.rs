@@ -9,7 +9,7 @@ use super::staging::Staged;
 use super::trial::Trial;
 use super::workspace::Overlay;
 use crate::error::{Result, refuse};
-use crate::finding::Run;
+use crate::finding::{Failure, Run};
 use crate::git::Git;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -106,13 +106,12 @@ fn test(bench: &Bench, git: &Git, run: &Run, commit: &str) -> Result<Revision> {
     }
     // The function's name may differ in an old revision; what went wrong may not.
     let what = |title: &str| title.rsplit_once(" in ").map_or(title, |(what, _)| what).to_owned();
-    Ok(match trial.command(&Overlay::new())?.diagnosis {
-        Diagnosis::Passed => Revision::Passes,
-        Diagnosis::Failed(failure)
-            if run.failure.as_ref().is_some_and(|known| what(&known.title) == what(&failure.title)) =>
-        {
-            Revision::Fails
-        }
-        _ => Revision::Untestable,
+    let is_known =
+        |failure: &Failure| run.failure.as_ref().is_some_and(|known| what(&known.title) == what(&failure.title));
+    let attempt = trial.command(&Overlay::new())?;
+    Ok(match attempt.failure_that(is_known) {
+        Some(_) => Revision::Fails,
+        None if attempt.diagnosis == Diagnosis::Passed => Revision::Passes,
+        None => Revision::Untestable,
     })
 }

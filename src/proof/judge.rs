@@ -78,6 +78,7 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
         });
     }
 
+    let cited = Cited::of(trial.snapshot, &run.target);
     let repeats = trial.bench.project.settings.proof.repeats.max(1);
     let started = Instant::now();
     let mut hides_failure = false;
@@ -87,6 +88,8 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
         if run.failure.is_none() || attempt.failure().is_none() && attempt.diagnosis != Diagnosis::Passed {
             keep_log(run, &attempt);
         }
+        let at_cited =
+            attempt.failure_that(|failure| cited.as_ref().is_some_and(|cited| trial.passes_through(failure, cited, 0)));
         match attempt.diagnosis {
             Diagnosis::Unavailable(why) => return Ok((Verdict::Unavailable, why)),
             Diagnosis::Broken(why) => return Ok((Verdict::Invalid, why)),
@@ -99,7 +102,7 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
             }
             Diagnosis::Failed(failure) => {
                 run.failed += 1;
-                run.failure.get_or_insert(failure);
+                run.failure.get_or_insert(at_cited.unwrap_or(failure));
             }
         }
         let is_mixed = run.failed > 0 && run.failed < run.attempts;
@@ -121,7 +124,7 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
     run.debug_only = is_debug_only(trial.snapshot, &run.proof, &run.target, &failure);
 
     progress.say("Checking that the proof reaches the cited code");
-    let Some(cited) = Cited::of(trial.snapshot, &run.target) else {
+    let Some(cited) = cited else {
         return Ok((
             Verdict::Invalid,
             format!("the cited code is not reached: {} is ignored or gone, so the sandbox lacks it", run.target.path),

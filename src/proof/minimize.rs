@@ -143,7 +143,7 @@ impl Shrinker<'_> {
                 && (failure.is_exhaustion() || innermost(failure) == innermost(self.failure))
         };
         let holds = self.trial.failing_control(&Overlay::new())?.is_none()
-            && self.trial.command(&Overlay::new())?.failure().is_some_and(is_same)
+            && self.trial.command(&Overlay::new())?.failure_that(is_same).is_some()
             && self.patched.as_ref().map(|patched| self.trial.patch_problem(patched)).transpose()?.flatten().is_none();
         if holds {
             self.files = proof.files;

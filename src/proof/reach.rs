@@ -31,7 +31,7 @@ pub fn check(trial: &mut Trial, cited: &Cited, target: &Citation, failure: &Fail
             trial.failing_control(&changes)?;
         }
         let attempt = trial.command(&changes)?;
-        let stack_moved = in_stack && attempt.failure().is_some_and(|again| trial.passes_through(again, cited, shift));
+        let stack_moved = in_stack && attempt.failure_that(|again| trial.passes_through(again, cited, shift)).is_some();
         Ok::<_, crate::error::Error>((attempt, stack_moved))
     };
 
@@ -104,7 +104,7 @@ impl Trial<'_> {
     }
 
     /// Whether a stack passes through the cited lines, moved by `shift`, and did not fail in the proof's own code.
-    fn passes_through(&self, failure: &Failure, cited: &Cited, shift: u32) -> bool {
+    pub fn passes_through(&self, failure: &Failure, cited: &Cited, shift: u32) -> bool {
         if failure.kind == FailureKind::Kernel {
             return self.bench.sandbox.is_runner()
                 && failure.frames.iter().any(|frame| frame.function.is_some() && frame.function == cited.function);

@@ -97,6 +97,16 @@ impl Attempt {
         }
     }
 
+    /// The first of its failures that `is_wanted`: several tests may have failed, each in its own way.
+    pub fn failure_that(&self, is_wanted: impl Fn(&Failure) -> bool) -> Option<Failure> {
+        let main = self.failure()?;
+        if is_wanted(main) {
+            return Some(main.clone());
+        }
+        // Exhaustion counts only beside a control, which is checked for the run as a whole.
+        log::failed_tests(&self.execution.output).into_iter().find(|test| !test.is_exhaustion() && is_wanted(test))
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         if let Diagnosis::Failed(failure) = &self.diagnosis { Some(failure) } else { None }
     }

@@ -133,6 +133,27 @@ fn go_and_java() {
 }
 
 #[test]
+fn php_and_ruby() {
+    let project = proving(&[
+        ("wire.php", "<?php\nfunction share(int $parts) {\n    return intdiv(10, $parts);\n}\n"),
+        ("wire.rb", "def last(packet)\n  packet.fetch(packet[0])\nend\n"),
+    ]);
+    let audit = project.audit();
+    let php = |call| json!({ "files": file("poc.php", &format!("<?php\nrequire 'wire.php';\n{call};\n")), "command": "php poc.php" });
+    assert_shown(&audit.prove("wire.php", "return intdiv", php("share(0)")), "reproduced", "DivisionByZeroError");
+    assert_verdict(&audit.prove("wire.php", "return intdiv", php("share(1);\nintdiv(1, 0)")), "reached");
+    assert_verdict(&audit.prove("wire.php", "return intdiv", php("intdiv(1, 0)")), "invalid");
+    let ruby =
+        |call| json!({ "files": file("poc.rb", &format!("require './wire'\n{call}\n")), "command": "ruby poc.rb" });
+    assert_shown(&audit.prove("wire.rb", "packet.fetch", ruby("last([9])")), "reproduced", "IndexError in fetch");
+    assert_verdict(
+        &audit.prove("wire.rb", "packet.fetch", ruby("begin\nlast([9])\nrescue\nraise 'other'\nend")),
+        "reached",
+    );
+    assert_verdict(&audit.prove("wire.rb", "packet.fetch", ruby("[].fetch(1)")), "invalid");
+}
+
+#[test]
 fn a_hang_and_a_memory_blow_up_count_beside_a_control() {
     let python = "def skip(step):\n    at = 0\n    while at < 10:\n        at += step\n\ndef fill(count):\n    kept = []\n    for _ in range(count):\n        kept.append(b'x' * 1000000)\n";
     let project = proving(&[
@@ -164,6 +185,80 @@ fn a_hang_and_a_memory_blow_up_count_beside_a_control() {
         "reproduced",
         "memory exhausted",
     );
+}
+
+#[test]
+fn a_hang_in_go_is_tied_to_its_loop() {
+    let go = "package wire\n\nfunc Skip(step int) {\n\tfor at := 0; at < 10; at += step {\n\t}\n}\n";
+    let project = proving(&[("go.mod", "module example.org/wire\n\ngo 1.19\n"), ("wire.go", go)]);
+    let tests = "package wire\n\nimport \"testing\"\n\nfunc TestStuck(t *testing.T) { Skip(0) }\nfunc TestFine(t *testing.T) { Skip(1) }\n";
+    let proof = json!({
+        "files": file("poc_test.go", tests), "command": "go test -timeout 3s -run Stuck", "control": "go test -run Fine",
+    });
+    let run = project.audit().prove("wire.go", "for at", proof);
+    assert_eq!((&run["verdict"], &run["reach"]), (&json!("reproduced"), &json!("tripwire")), "{run}");
+}
+
+#[test]
+fn the_tripwire_leaves_errno_alone() {
+    let source = "#include <errno.h>\n#include <stddef.h>\n\nint after_failure(const int *list) {\n    errno = EDOM;\n    return errno == EDOM ? *list : 0;\n}\n";
+    let project = proving(&[("wire.c", source)]);
+    let main = file("poc.c", "#include \"wire.c\"\nint main(void) { return after_failure(NULL); }\n");
+    let proof = json!({ "files": main, "command": "cc poc.c -o poc && ./poc" });
+    assert_shown(&project.audit().prove("wire.c", "return errno", proof), "reproduced", "killed by SIGSEGV");
+}
+
+#[test]
+fn of_several_failing_tests_the_one_at_the_cited_code_counts() {
+    let project = proving(&[
+        ("Cargo.toml", RUST_MANIFEST),
+        ("src/lib.rs", RUST),
+        ("wire.py", PYTHON),
+        (
+            "wire.js",
+            "exports.name = (user) => {\n  return user.profile.name\n}\nexports.fill = (n) => {\n  return new Array(n)\n}\n",
+        ),
+    ]);
+    let audit = project.audit();
+    let rust = "#[test]\nfn a() { wire::handle(&[9]); }\n#[test]\nfn b() { wire::total(200, 100); }\n";
+    let python = "import unittest, wire\n\nclass Poc(unittest.TestCase):\n    def test_a(self):\n        wire.handle(bytes([9]))\n\n    def test_b(self):\n        wire.checksum('x')\n";
+    let node = "const test = require('node:test'), wire = require('./wire');\ntest('a', () => { wire.name({}); });\ntest('b', () => { wire.fill(-1); });\n";
+    let in_python = [(PYTHON_BUG, "IndexError"), ("return sum", "TypeError")];
+    let suites = [
+        (
+            "src/lib.rs",
+            file("tests/poc.rs", rust),
+            "cargo test --test poc",
+            [(RUST_BUG, "bounds"), ("a + b", "overflow")],
+        ),
+        ("wire.py", file("test_poc.py", python), "python3 -m pytest -q", in_python),
+        ("wire.py", file("test_poc.py", python), "python3 -m unittest", in_python),
+        (
+            "wire.js",
+            file("poc.js", node),
+            "node --test --test-reporter=tap poc.js",
+            [("return user", "TypeError"), ("return new", "RangeError")],
+        ),
+    ];
+    for (path, files, command, bugs) in suites {
+        for (quote, title) in bugs {
+            let run = audit.prove(path, quote, json!({ "files": files, "command": command }));
+            assert_verdict(&run, "reproduced");
+            has(&text(&run["title"]), title);
+        }
+    }
+}
+
+#[test]
+fn a_test_that_is_expected_to_fail_proves_nothing_beside_one_that_fails() {
+    let project = proving(&[("Cargo.toml", RUST_MANIFEST), ("src/lib.rs", RUST), ("wire.py", PYTHON)]);
+    let audit = project.audit();
+    let rust = "#[test]\n#[should_panic]\nfn a() { wire::handle(&[9]); }\n#[test]\nfn b() { assert!(wire::total(1, 1) == 3); }\n";
+    let proof = json!({ "files": file("tests/poc.rs", rust), "command": "cargo test --test poc -- --show-output" });
+    assert_verdict(&audit.prove("src/lib.rs", RUST_BUG, proof), "reached");
+    let python = "import pytest, wire\n\n@pytest.mark.xfail\ndef test_a():\n    wire.handle(bytes([9]))\n\ndef test_b():\n    assert False\n";
+    let proof = json!({ "files": file("test_poc.py", python), "command": "python3 -m pytest -q -rA --xfail-tb" });
+    assert_verdict(&audit.prove("wire.py", PYTHON_BUG, proof), "reached");
 }
 
 #[test]

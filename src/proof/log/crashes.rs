@@ -1,6 +1,6 @@
 //! The failures that runtimes, test runners, sanitizers and kernels print.
 
-use super::{failure, frames, pattern};
+use super::{failure, frames, pattern, suites};
 use crate::finding::FailureKind::{Exception, Kernel, Memory, Panic, Sanitizer, Signal, Test};
 use crate::finding::{Failure, Frame};
 
@@ -18,6 +18,8 @@ pub fn find(log: &str) -> Option<Failure> {
         python,
         java,
         node,
+        php,
+        ruby,
         killed,
         failed_test,
     ];
@@ -124,14 +126,14 @@ fn python(log: &str) -> Option<Failure> {
         let raised = pattern!(r"(?m)^([A-Za-z_][\w.]*)(:|$)").captures(&log[start..])?;
         Some((raised[1].to_owned(), frames::python(&log[start..start + raised.get_match().start()])))
     });
-    let pytest = || {
+    let pytest = |log: &str| {
         let section =
             pattern!(r"(?m)^_{2,} .+ _{2,}$|^(?:During handling of|The above exception was)").find_iter(log).last()?;
         let report = log[section.end()..].split("- Captured ").next()?;
         let raised = pattern!(r"(?m)^E\s+([A-Za-z_][\w.]*(?:Error|Exception|Exit|error|Iteration)|Failed|assert)\b|^\S+:[0-9]+: ([A-Z]\w+)$").captures(report)?;
         Some((raised.get(1).or(raised.get(2))?.as_str().to_owned(), frames::pytest(report)))
     };
-    let (name, stack) = if log.contains("= FAILURES =") { pytest().or(plain) } else { plain }?;
+    let (name, stack) = suites::pytest_failures(log).and_then(pytest).or(plain)?;
     Some(exception(log, &name, stack, ["AssertionError", "assert", "Failed"].contains(&name.as_str())))
 }
 
@@ -154,6 +156,16 @@ fn node(log: &str) -> Option<Failure> {
     let was_fatal = pattern!(r"(?m)^(# )?Node\.js v|^\s*(not ok|FAIL|✖|[0-9]+ failing)").is_match(log);
     let found = reported.or_else(|| thrown().filter(|_| was_fatal))?;
     Some(exception(log, &found[1], frames::node(&log[found.get_match().start()..]), found[1].contains("Assertion")))
+}
+
+fn php(log: &str) -> Option<Failure> {
+    let found = pattern!(r"Fatal error: +Uncaught ([\w\\]+)").captures(log)?;
+    Some(exception(log, &found[1], frames::php(&log[found.get_match().end()..]), found[1].contains("Assertion")))
+}
+
+fn ruby(log: &str) -> Option<Failure> {
+    let found = pattern!(r"(?m)^\S+\.rb:[0-9]+:in [`'].* \(([A-Z][\w:]*)\)$").captures(log)?;
+    Some(exception(log, &found[1], frames::ruby(&log[found.get_match().start()..]), found[1].contains("Assertion")))
 }
 
 fn exception(log: &str, name: &str, frames: Vec<Frame>, is_assertion: bool) -> Failure {

@@ -128,6 +128,18 @@ pub fn node(text: &str) -> Vec<Frame> {
     innermost(read(text, frame, pattern!(r"(?m)^\s*(\.\.\.)?$"), pattern!(r"/node_modules/")), false)
 }
 
+/// PHP names the place of the throw, and then each call site with the function that was called there.
+pub fn php(text: &str) -> Vec<Frame> {
+    let frame = pattern!(r"(?m)(?: in |^#[0-9]+ )(?<file>/[^\n():]+)[:(](?<line>[0-9]+)(?:\)|$)");
+    innermost(read(text, frame, pattern!(r"(?m)^#[0-9]+ \{main\}"), pattern!(r"/vendor/")), false)
+}
+
+pub fn ruby(text: &str) -> Vec<Frame> {
+    let frame = pattern!(r"(?m)^(?:\tfrom )?(?<file>\S+\.rb):(?<line>[0-9]+):in [`'](?<function>[^']+)'");
+    // The next unindented trace is that of the exception's cause, which was handled.
+    innermost(read(text, frame, pattern!(r"\n\S+\.rb:[0-9]+:in "), pattern!(r"/lib/ruby/|/gems/")), false)
+}
+
 pub fn kernel(text: &str) -> Vec<Frame> {
     let frame = pattern!(
         r"(?m)(?<unsure>\? )?\b(?<function>[A-Za-z_]\w*)(?:\.\w+)*\+0x[0-9a-f]+/0x[0-9a-f]+(?: (?<file>[\w/.-]+):(?<line>[0-9]+))?"

@@ -3,11 +3,13 @@
 mod crashes;
 mod frames;
 mod obstacles;
+mod suites;
 
 use crate::finding::{Failure, FailureKind};
 use crate::text::{self, pattern};
 
 const TITLE_CHARS: usize = 140;
+const MOST_TESTS_READ: usize = 100;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Diagnosis {
@@ -37,6 +39,11 @@ pub fn diagnose(output: &str, status: i32) -> Diagnosis {
         None => Failure { kind: FailureKind::Exit, title: format!("exit status {status}"), frames: Vec::new() },
     };
     Diagnosis::Failed(crashes::find(&log).unwrap_or_else(by_status))
+}
+
+/// The failure of each test that failed. [`diagnose`] gives only one.
+pub fn failed_tests(output: &str) -> Vec<Failure> {
+    suites::failed_tests(&plain(output)).iter().take(MOST_TESTS_READ).filter_map(|part| crashes::find(part)).collect()
 }
 
 /// The failure of a command that a limit stopped, with any stack that it printed when aborted.
