@@ -2,34 +2,26 @@
 
 use std::collections::BTreeMap;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
 
 use super::agent::Brief;
+use super::back_off::{BackOff, Response};
 use super::budget::Budget;
 use super::display::Display;
 use super::ending::{Ending, Problem};
+use super::task::Task;
 use super::{Options, launch};
-use crate::audit::{Caller, Role, dispatch, prompt, triage};
+use crate::audit::{Caller, Role, dispatch, triage};
 use crate::error::Result;
 use crate::finding::{BugId, HuntState, Outcome};
 use crate::ledger::Audit;
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::{skill, text, tools};
+use crate::{text, tools};
 
 const POLL: Duration = Duration::from_millis(100);
-const FIRST_BACK_OFF: Duration = Duration::from_secs(2);
-/// After this many back-offs in a row, about two minutes, waiting longer is the user's call.
-const MOST_BACK_OFFS: u32 = 6;
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Task {
-    Explore,
-    Hunt(String),
-    Verify(BugId),
-}
 
 struct Conductor<'a> {
     project: &'a Project,
@@ -45,8 +37,7 @@ struct Conductor<'a> {
     /// How many sightings each finding had when its verifier started. One verifier is all that those get.
     verified: BTreeMap<BugId, usize>,
     needs_explorer: bool,
-    back_offs: u32,
-    paused_until: Instant,
+    back_off: BackOff,
 }
 
 /// Takes a new or an interrupted audit as far as it can go. Returns why it stopped early, if it did.
@@ -71,8 +62,7 @@ pub fn conduct(
         verified: BTreeMap::new(),
         // Shards must all split one list, and no two explorers would choose alike.
         needs_explorer: options.explore && hunts.is_empty() && audit.shard.is_none() && !audit.map.files.is_empty(),
-        back_offs: 0,
-        paused_until: Instant::now(),
+        back_off: BackOff::default(),
     };
     std::thread::scope(|threads| {
         let outcome = conductor.run(threads, is_interrupted);
@@ -106,7 +96,7 @@ impl<'a> Conductor<'a> {
                 Some(task)
                     if self.running.len() < self.options.jobs
                         && self.budget.has_room()
-                        && Instant::now() >= self.paused_until =>
+                        && !self.back_off.is_paused() =>
                 {
                     let (brief, options, stop, finished) =
                         (self.start(&task)?, self.options, self.stop.clone(), finished.clone());
@@ -192,59 +182,16 @@ impl<'a> Conductor<'a> {
     }
 
     fn start(&mut self, task: &Task) -> Result<Brief> {
-        let (project, key, map) = (self.project, &self.key, &self.audit.map);
-        let (role, definition, label, prompt, mut environment) = match task {
-            Task::Explore => {
-                let focus =
-                    map.focus.as_ref().map(|focus| format!(" The user's focus: \"{focus}\".")).unwrap_or_default();
-                let prompt = format!(
-                    "Choose {} files for the audit {key}.{focus} Hand in by calling dispatch_hunters once, with that `audit` and your `targets`.",
-                    map.files.len()
-                );
-                (Role::Explorer, skill::EXPLORER, "exploring".to_owned(), prompt, vec![("BUGS_AUDIT", key.clone())])
-            }
-            Task::Hunt(id) => {
-                let hunt = project.ledger.hunt(id)?;
-                dispatch::lease(project, &hunt)?;
-                (
-                    Role::Hunter,
-                    skill::HUNTER,
-                    format!("hunting {}", hunt.target.label()),
-                    prompt::for_hunt(project, &hunt)?,
-                    vec![("BUGS_HUNT", id.clone())],
-                )
-            }
-            Task::Verify(id) => {
-                self.verified.insert(id.clone(), project.ledger.bug(id)?.sightings().len());
-                let environment = vec![("BUGS_AUDIT", key.clone()), ("BUGS_FINDING", id.to_string())];
-                (
-                    Role::Verifier,
-                    skill::VERIFIER,
-                    format!("verifying {id}"),
-                    format!("Verify the finding {id} of the audit {key}."),
-                    environment,
-                )
-            }
-        };
-        let shown = |path: &std::path::Path| path.to_string_lossy().into_owned();
-        environment.extend([
-            ("BUGS_ROLE", role.to_string()),
-            ("BUGS_ROOT", shown(project.tree.root())),
-            ("BUGS_HOME", shown(&project.home.data)),
-        ]);
-        environment.push(("BUGS_CONFIG", shown(&project.home.settings_file)));
+        let project = self.project;
+        match task {
+            Task::Explore => {}
+            Task::Hunt(id) => dispatch::lease(project, &project.ledger.hunt(id)?)?,
+            Task::Verify(id) => drop(self.verified.insert(id.clone(), project.ledger.bug(id)?.sightings().len())),
+        }
+        let brief = task.brief(project, self.audit, &self.key)?;
         let allowance_usd = self.budget.reserve(self.options.jobs - self.running.len());
-        self.running.insert(task.clone(), (allowance_usd, self.display.activity(&label)));
-        let instructions = skill::body(definition.text);
-        Ok(Brief {
-            role,
-            instructions,
-            prompt,
-            environment,
-            root: project.tree.root().to_owned(),
-            model: self.options.model.clone(),
-            allowance_usd,
-        })
+        self.running.insert(task.clone(), (allowance_usd, self.display.activity(&task.label(project)?)));
+        Ok(Brief { model: self.options.model.clone(), allowance_usd, ..brief })
     }
 
     fn finish(&mut self, task: &Task, ending: &Ending) -> Result<()> {
@@ -253,9 +200,9 @@ impl<'a> Conductor<'a> {
         match &ending.problem {
             Some(Problem::CannotStart(why)) => self.halt(format!("the agent's command does not run ({why})")),
             Some(Problem::TimedOut) => self.budget.write_off(share),
-            Some(Problem::RateLimited) => self.back_off(),
+            Some(Problem::RateLimited) => self.wait_out_rate_limit(),
             Some(Problem::Unauthorised(why)) => self.halt(format!("the agent cannot use its model ({why})")),
-            _ => self.back_offs = 0,
+            _ => self.back_off.served(),
         }
         if share.is_some() && ending.problem.is_none() && ending.cost_usd.is_none() {
             self.display.say("An agent reported no cost, so --budget-usd does not count it");
@@ -334,17 +281,12 @@ impl<'a> Conductor<'a> {
         }
     }
 
-    fn back_off(&mut self) {
-        // Agents that started together are turned away together; that counts once.
-        if Instant::now() < self.paused_until {
-            return;
+    fn wait_out_rate_limit(&mut self) {
+        match self.back_off.turned_away() {
+            Response::AlreadyPaused => {}
+            Response::Pause(pause) => self.display.say(&format!("Rate limited; waiting {} s", pause.as_secs())),
+            Response::GiveUp => self.halt("the model stays rate limited".into()),
         }
-        if self.back_offs == MOST_BACK_OFFS {
-            return self.halt("the model stays rate limited".into());
-        }
-        let pause = FIRST_BACK_OFF * 2_u32.pow(self.back_offs);
-        (self.back_offs, self.paused_until) = (self.back_offs + 1, Instant::now() + pause);
-        self.display.say(&format!("Rate limited; waiting {} s", pause.as_secs()));
     }
 
     fn show_totals(&self, ended: Option<&str>) -> Result<()> {

@@ -1,11 +1,13 @@
 //! `bugs audit`: the four phases with no chat. Agents act through the same tools, so the same rules hold.
 
 mod agent;
+mod back_off;
 mod budget;
 mod conductor;
 mod display;
 mod ending;
 mod launch;
+mod task;
 
 use std::path::PathBuf;
 use std::time::Duration;
