@@ -1,5 +1,7 @@
 //! A throwaway git project, and timing the real binary on it.
 
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
@@ -75,9 +77,13 @@ impl Project {
             }
             times.push(started.elapsed().as_secs_f64() * 1000.0);
         }
-        times.sort_by(f64::total_cmp);
-        Ok(times[RUNS / 2])
+        Ok(median(times))
     }
+}
+
+pub fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }
 
 pub fn meets(what: &str, milliseconds: f64, most: f64) -> bool {
