@@ -1,9 +1,6 @@
 //! The embargo. Whatever is written for the public takes a [`PublicBug`], and only a cleared bug can become one.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::sheet::{Options, Sheet};
 use crate::error::Result;
@@ -105,8 +102,7 @@ fn reviewed(bug: Bug) -> Option<Bug> {
 
 /// Also where an id is part of a longer word, or in capitals.
 fn without_ids(mut text: String, hidden: &BTreeSet<BugId>) -> String {
-    static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9a-fA-F]{12,}").expect("a valid pattern"));
-    let found: Vec<String> = DIGITS
+    let found: Vec<String> = crate::text::pattern!("[0-9a-fA-F]{12,}")
         .find_iter(&text)
         .flat_map(|digits| digits.as_str().as_bytes().windows(BugId::DIGITS))
         .map(|window| String::from_utf8_lossy(window).into_owned())

@@ -1,10 +1,7 @@
 //! What the sender of a mail wrote, as the lines that they saw.
 
-use std::sync::LazyLock;
-
 use mail_parser::decoders::html::html_to_text;
 use mail_parser::{Message, MessagePart, MimeHeaders, PartType};
-use regex::Regex;
 
 /// The plain text, or the HTML where there is nothing else.
 pub fn own_words(mail: &Message) -> String {
@@ -42,11 +39,9 @@ fn unflowed(text: &str, deletes_space: bool) -> String {
 
 /// HTML has no `>` to mark a quotation: it is in a `blockquote`, or from Outlook all below a certain `div`.
 fn unquoted(html: &str) -> String {
-    static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)<(/?)(blockquote|div|p|br|pre|li|tr)\b(?u:[^>])*>").expect("a valid pattern")
-    });
+    let block = crate::text::pattern!(r"(?i-u)<(/?)(blockquote|div|p|br|pre|li|tr)\b(?u:[^>])*>");
     let (mut lines, mut depth, mut from) = (Vec::new(), 0_usize, 0);
-    for tag in BLOCK.captures_iter(html) {
+    for tag in block.captures_iter(html) {
         let whole = tag.get_match();
         lines.extend((depth == 0).then(|| &html[from..whole.start()]));
         from = whole.end();
