@@ -102,7 +102,7 @@ fn reviewed(bug: Bug) -> Option<Bug> {
 
 /// Also where an id is part of a longer word, or in capitals.
 fn without_ids(mut text: String, hidden: &BTreeSet<BugId>) -> String {
-    let found: Vec<String> = crate::text::pattern!("[0-9a-fA-F]{12,}")
+    let found: Vec<String> = crate::text::pattern!(r"[0-9a-fA-F]{12,}")
         .find_iter(&text)
         .flat_map(|digits| digits.as_str().as_bytes().windows(BugId::DIGITS))
         .map(|window| String::from_utf8_lossy(window).into_owned())
