@@ -1,66 +1,71 @@
 //! The three-part context, for a client with no explorer to write one.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::Deserialize;
 
-use super::Evidence;
+use super::ranking::{self, Subject};
 use crate::finding::{BugClass, Criterion};
 use crate::source::SourceFile;
 
 /// How far above a line its function may start.
 const FUNCTION_LINES: u32 = 200;
+const MOST_SUBJECTS: usize = 3;
+/// More would bury the likeliest.
+const SUBJECTS_WITH_MISTAKES: usize = 2;
 
-/// What the file does, which untrusted input reaches it, and what to look for. It is made of names and
-/// line numbers only: the file's comments could carry instructions into the prompt.
-pub fn derive(file: &SourceFile, evidence: &[Evidence]) -> String {
-    let evidence = &evidence[..evidence.len().min(3)];
-    let activities: Vec<&str> = evidence.iter().map(|line| activity(line.criterion)).collect();
-    let does = if activities.is_empty() { "is part of the audited code".to_owned() } else { activities.join(", ") };
-    let through = match main_functions(file, evidence)[..] {
+static WORDINGS: LazyLock<BTreeMap<String, Wording>> =
+    LazyLock::new(|| toml::from_str(include_str!("context.toml")).expect("context.toml is valid"));
+
+#[derive(Deserialize)]
+struct Wording {
+    does: String,
+    input: String,
+    mistakes: String,
+}
+
+/// What the file does, which untrusted input reaches it, and what to look for. Of the file it takes names and
+/// line numbers only: its comments could carry instructions into the prompt.
+pub fn derive(file: &SourceFile) -> String {
+    let worded = |subject: Subject| Some((WORDINGS.get(subject.family)?, subject));
+    let (wordings, subjects): (Vec<_>, Vec<_>) =
+        ranking::subjects(file).into_iter().filter_map(worded).take(MOST_SUBJECTS).unzip();
+    if subjects.is_empty() {
+        return "This file shows no entry point or sink of its own. Untrusted input: whatever its callers pass, so \
+                read them. Look for: input-validation, resource-exhaustion, logic."
+            .to_owned();
+    }
+    let does: Vec<&str> = wordings.iter().map(|wording| wording.does.as_str()).collect();
+    let through = match main_functions(file, &subjects)[..] {
         [] => String::new(),
         ref names => format!(" ({})", names.join(", ")),
     };
-    let entry = evidence
+    let entry = subjects
         .iter()
-        .find(|line| matches!(line.criterion, Criterion::UntrustedInput | Criterion::Deserialization))
-        .or(evidence.first());
-    let input = entry.map_or("whatever its callers pass".to_owned(), |line| {
-        format!("{}, as at line {}", input(line.criterion), line.line)
-    });
+        .position(|subject| matches!(subject.criterion, Criterion::UntrustedInput | Criterion::Deserialization))
+        .unwrap_or(0);
     let mut classes: Vec<&str> = Vec::new();
-    for class in evidence.iter().flat_map(|line| line.criterion.classes()).chain(&[BugClass::Logic]) {
+    for class in subjects.iter().flat_map(|subject| subject.criterion.classes()).chain(&[BugClass::Logic]) {
         if !classes.contains(&class.as_str()) {
             classes.push(class.as_str());
         }
     }
-    format!("This file {does}{through}. Untrusted input: {input}. Look for: {}.", classes.join(", "))
-}
-
-fn activity(criterion: Criterion) -> &'static str {
-    match criterion {
-        Criterion::UntrustedInput => "handles outside data",
-        Criterion::UnsafeFfi => "uses raw memory or foreign calls",
-        Criterion::AuthSecrets => "deals with access or secrets",
-        Criterion::SystemResources => "manages system resources",
-        Criterion::CryptoProtocol => "implements a protocol or cryptography",
-        Criterion::Deserialization => "rebuilds state from bytes",
-    }
-}
-
-fn input(criterion: Criterion) -> &'static str {
-    match criterion {
-        Criterion::UntrustedInput => "request, packet, guest or file data",
-        Criterion::UnsafeFfi => "lengths and offsets from callers",
-        Criterion::AuthSecrets => "credentials and claimed identities",
-        Criterion::SystemResources => "names, sizes and counts from clients",
-        Criterion::CryptoProtocol => "messages from the peer",
-        Criterion::Deserialization => "the bytes that it decodes",
-    }
+    let mistakes: Vec<&str> =
+        wordings.iter().take(SUBJECTS_WITH_MISTAKES).map(|wording| wording.mistakes.as_str()).collect();
+    format!(
+        "This file {}{through}. Untrusted input: {}, as at line {}. Look for: {}; above all {}.",
+        does.join(", "),
+        wordings[entry].input,
+        subjects[entry].line,
+        classes.join(", "),
+        mistakes.join("; ")
+    )
 }
 
 /// The functions that hold the evidence. Found by their look, since parsing would take longer than the whole ranking.
-fn main_functions<'a>(file: &'a SourceFile, evidence: &[Evidence]) -> Vec<&'a str> {
+fn main_functions<'a>(file: &'a SourceFile, subjects: &[Subject]) -> Vec<&'a str> {
     static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
         let by_keyword = r"^[a-z() \t]*(?-u:\b)(?:fn|def|func|function|fun|sub) +(?:\([^)]*\) *)?([[:word:]]{1,48})";
         let member = r"[ \t]+(?:public|private|protected|static|async) (?:[[:word:]<>,\[\] ]* )?";
@@ -78,9 +83,9 @@ fn main_functions<'a>(file: &'a SourceFile, evidence: &[Evidence]) -> Vec<&'a st
             .filter(|name| *name != "pub")
     };
     let mut names: Vec<&str> = Vec::new();
-    for name in evidence
+    for name in subjects
         .iter()
-        .filter_map(|line| (line.line.saturating_sub(FUNCTION_LINES).max(1)..=line.line).rev().find_map(defined_at))
+        .filter_map(|at| (at.line.saturating_sub(FUNCTION_LINES).max(1)..=at.line).rev().find_map(defined_at))
     {
         if !names.contains(&name) {
             names.push(name);

@@ -224,7 +224,7 @@ fn describe(tree: &Tree, ranked: &Ranked, pins: &[Pin], memory: &Memory) -> Mapp
         component: pin.and_then(|pin| pin.component.clone()),
         lines: file.line_count(),
         criteria: ranked.criteria.clone(),
-        context: context::derive(&file, &evidence),
+        context: context::derive(&file),
         evidence,
         hunted: memory.of_file(&ranked.path),
     }

@@ -1,6 +1,6 @@
 //! From chosen files to hunts: tiny ones grouped, long ones split.
 
-use super::{Map, MappedFile, context, ranking};
+use super::{Map, MappedFile, context};
 use crate::error::Result;
 use crate::finding::Target;
 use crate::source::{RelPath, SourceFile, Tree};
@@ -56,9 +56,7 @@ impl Map {
         let mapped = |path: &RelPath| self.files.iter().find(|file| file.path == *path);
         let derived = |path: &RelPath| {
             let own = mapped(path).map(|file| file.context.clone());
-            let own = own
-                .or_else(|| tree.read(path).ok().map(|file| context::derive(&file, &ranking::explain(&file))))
-                .unwrap_or_default();
+            let own = own.or_else(|| tree.read(path).ok().map(|file| context::derive(&file))).unwrap_or_default();
             if choice.paths.len() == 1 { own } else { format!("{}: {own}", text::visible_name(path.name())) }
         };
         let context = choice

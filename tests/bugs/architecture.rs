@@ -56,6 +56,14 @@ fn every_pattern_compiles() {
 }
 
 #[test]
+fn every_family_that_is_evidence_has_its_words_for_a_context() {
+    let families: toml::Table = include_str!("../../src/surface/ranking/data/families.toml").parse().unwrap();
+    let worded: toml::Table = include_str!("../../src/surface/context.toml").parse().unwrap();
+    let evidence = families.iter().filter(|(_, family)| family.get("criterion").is_some());
+    assert_eq!(evidence.map(|(name, _)| name).collect::<Vec<_>>(), worded.keys().collect::<Vec<_>>());
+}
+
+#[test]
 fn the_skill_fits_its_budget_and_hunters_cannot_edit_or_judge() {
     // Such prose takes about four characters a token, so three is a safe bound.
     assert!(bugs::skill::SKILL.len() / 3 < 5_000);

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Evidence;
 use super::scan::{self, Syntax};
 use super::sheet::Sheet;
 use super::vocabulary::{TermId, VOCABULARY};
+use super::{Evidence, Subject};
 use crate::finding::Criterion;
 use crate::source::{Language, SourceFile};
 use crate::text;
@@ -15,14 +15,33 @@ use crate::text;
 const PASSING: f32 = 8.0;
 const SHOWN_CHARS: usize = 80;
 
-#[derive(Default)]
-pub struct Strengths(BTreeMap<Criterion, f32>);
+/// How strongly a file shows each criterion, or each family of words.
+pub struct Strengths<Kind = Criterion>(BTreeMap<Kind, f32>);
+
+impl<Kind> Default for Strengths<Kind> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<Kind: Ord> Strengths<Kind> {
+    /// Many different terms say more than one term many times.
+    fn count(&mut self, kind: Kind, points: u32, times: u32) {
+        *self.0.entry(kind).or_default() += points as f32 * (times as f32).ln_1p();
+    }
+
+    fn strongest_first(self) -> Vec<Kind> {
+        let strongest = self.0.values().copied().fold(0.0, f32::max);
+        let mut met: Vec<_> = self.0.into_iter().filter(|(_, strength)| strength * PASSING >= strongest).collect();
+        met.sort_by(|a, b| b.1.total_cmp(&a.1));
+        met.into_iter().map(|(kind, _)| kind).collect()
+    }
+}
 
 impl Strengths {
-    /// Many different terms say more than one term many times.
     pub fn add(&mut self, term: TermId, language: Language, times_in_code: u32) {
-        for (criterion, points) in signs(term, language).filter(|_| times_in_code > 0) {
-            *self.0.entry(criterion).or_default() += points as f32 * (times_in_code as f32).ln_1p();
+        for sign in signs(term, language).filter(|_| times_in_code > 0) {
+            self.count(sign.criterion, sign.points, times_in_code);
         }
     }
 
@@ -33,20 +52,41 @@ impl Strengths {
 
     /// Strongest first.
     pub fn criteria(self) -> Vec<Criterion> {
-        let strongest = self.0.values().copied().fold(0.0, f32::max);
-        let mut met: Vec<_> = self.0.into_iter().filter(|(_, strength)| strength * PASSING >= strongest).collect();
-        met.sort_by(|a, b| b.1.total_cmp(&a.1));
-        met.into_iter().map(|(criterion, _)| criterion).collect()
+        self.strongest_first()
     }
 }
 
-/// What a term is evidence of. A language's own sinks and entry points are worth more than general words.
-fn signs(term: TermId, language: Language) -> impl Iterator<Item = (Criterion, u32)> {
-    let memberships = VOCABULARY.term(term).memberships(language);
-    memberships.filter_map(|member| Some((member.criterion?, if member.language.is_some() { 3 } else { 2 })))
+/// What a term is evidence of.
+struct Sign {
+    criterion: Criterion,
+    family: usize,
+    points: u32,
+}
+
+/// A language's own sinks and entry points are worth more than general words.
+fn signs(term: TermId, language: Language) -> impl Iterator<Item = Sign> {
+    VOCABULARY.term(term).memberships(language).filter_map(|member| {
+        let points = if member.language.is_some() { 3 } else { 2 };
+        Some(Sign { criterion: member.criterion?, family: member.family, points })
+    })
 }
 
 pub fn explain(file: &SourceFile) -> Vec<Evidence> {
+    let evidence = |(criterion, line)| Evidence { criterion, line, text: text::brief(file.line(line), SHOWN_CHARS) };
+    best_lines(file, |sign| sign.criterion).into_iter().map(evidence).collect()
+}
+
+pub fn subjects(file: &SourceFile) -> Vec<Subject> {
+    let subject = |((family, criterion), line): ((usize, _), _)| Subject {
+        family: &VOCABULARY.families[family].name,
+        criterion,
+        line,
+    };
+    best_lines(file, |sign| (sign.family, sign.criterion)).into_iter().map(subject).collect()
+}
+
+/// The most telling line of each kind that the file shows, strongest kind first.
+fn best_lines<Kind: Copy + Ord>(file: &SourceFile, kind_of: impl Fn(&Sign) -> Kind) -> Vec<(Kind, u32)> {
     let syntax = Syntax::of(&file.path);
     let mut lines_by_term: BTreeMap<TermId, Vec<u32>> = BTreeMap::new();
     scan::scan(file.text().as_bytes(), syntax, |hit| {
@@ -56,20 +96,20 @@ pub fn explain(file: &SourceFile) -> Vec<Evidence> {
     });
 
     let mut strengths = Strengths::default();
-    let mut points_by_line: BTreeMap<(Criterion, u32), u32> = BTreeMap::new();
+    let mut points_by_line: BTreeMap<(Kind, u32), u32> = BTreeMap::new();
     for (term, mut lines) in lines_by_term {
-        strengths.add(term, syntax.language, lines.len() as u32);
+        let times = lines.len() as u32;
         lines.dedup();
-        for (criterion, points) in signs(term, syntax.language) {
-            lines.iter().for_each(|line| *points_by_line.entry((criterion, *line)).or_default() += points);
+        for sign in signs(term, syntax.language) {
+            strengths.count(kind_of(&sign), sign.points, times);
+            lines.iter().for_each(|line| *points_by_line.entry((kind_of(&sign), *line)).or_default() += sign.points);
         }
     }
-    let best_line = |criterion| {
-        let lines = points_by_line.range((criterion, 0)..=(criterion, u32::MAX));
-        let (&(_, line), _) = lines.min_by_key(|((_, line), points)| Reverse((acts(file.line(*line)), **points)))?;
-        Some(Evidence { criterion, line, text: text::brief(file.line(line), SHOWN_CHARS) })
+    let best_line = |kind| {
+        let lines = points_by_line.range((kind, 0)..=(kind, u32::MAX));
+        lines.min_by_key(|((_, line), points)| Reverse((acts(file.line(*line)), **points))).map(|(best, _)| *best)
     };
-    strengths.criteria().into_iter().filter_map(best_line).collect()
+    strengths.strongest_first().into_iter().filter_map(best_line).collect()
 }
 
 /// A call or a signature shows more than an import, an attribute or a list of names.

@@ -69,6 +69,13 @@ pub struct Evidence {
     pub text: String,
 }
 
+/// A family of words that is strong in a file, and the line that shows it best.
+pub struct Subject {
+    pub family: &'static str,
+    pub criterion: Criterion,
+    pub line: u32,
+}
+
 /// Ranks on every core, reports progress on a large tree, and stops when cancelled. A file ranks
 /// the same in any encoding and with any line ends. Without git history it still ranks.
 pub fn rank(tree: &Tree, candidates: &[Candidate], progress: &Progress) -> Result<Ranking> {
@@ -90,6 +97,11 @@ pub fn rank(tree: &Tree, candidates: &[Candidate], progress: &Progress) -> Resul
 /// The most telling line for each criterion that the file meets, strongest first.
 pub fn explain(file: &SourceFile) -> Vec<Evidence> {
     evidence::explain(file)
+}
+
+/// What the file's code is about, strongest first.
+pub fn subjects(file: &SourceFile) -> Vec<Subject> {
+    evidence::subjects(file)
 }
 
 /// Whether the path is that of test code.

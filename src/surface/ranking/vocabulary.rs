@@ -25,6 +25,7 @@ pub struct Vocabulary {
 }
 
 pub struct Family {
+    pub name: String,
     pub signal: String,
     pub risky: bool,
     criterion: Option<Criterion>,
@@ -101,7 +102,7 @@ impl Vocabulary {
         for (family, (name, written)) in families.iter().enumerate() {
             let (risky, criterion) = (written.risky, written.criterion);
             let signal = format!("{}.{name}", if risky { "risk" } else { "topic" });
-            vocabulary.families.push(Family { signal, risky, criterion });
+            vocabulary.families.push(Family { name: name.clone(), signal, risky, criterion });
             vocabulary.enrol(&written.telling, Membership { family, criterion, language: None });
             vocabulary.enrol(&written.loose, Membership { family, criterion: None, language: None });
         }
