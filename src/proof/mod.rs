@@ -11,6 +11,7 @@ mod minimize;
 mod prepare;
 mod reach;
 mod sandbox;
+mod slot;
 mod snapshot;
 mod staging;
 mod trial;

@@ -1,13 +1,13 @@
 //! One run's throwaway folders. Each command gets a fresh tree; only the build cache carries over within the run.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::deps::Dependencies;
 use super::sandbox::{Execution, Job, Layer, Places, Sandbox, View};
+use super::slot::Slot;
 use super::snapshot::{Snapshot, Warm};
 use super::{disk, staging};
 use crate::error::Result;
@@ -132,41 +132,4 @@ type Stamps = BTreeMap<PathBuf, (u64, i64, i64, u64)>;
 fn stamps(tree: &Path) -> Stamps {
     let files = disk::entries(tree).filter(|(_, about)| !about.is_dir());
     files.map(|(path, about)| (path, (about.ino(), about.ctime(), about.ctime_nsec(), about.len()))).collect()
-}
-
-/// One of as many places as there are cores, shared by every process of this user.
-pub struct Slot {
-    pub folder: PathBuf,
-    _held: fs::File,
-}
-
-impl Slot {
-    pub fn take(project: &Project, progress: &Progress) -> Result<Self> {
-        let slots = project.home.data.join("runs");
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        for round in 0_u64.. {
-            for number in 0..cores {
-                let lock = disk::lock_file(&slots.join(format!("{number}.lock")))?;
-                if lock.try_lock().is_ok() {
-                    // What a killed process left behind goes first.
-                    let folder = slots.join(number.to_string());
-                    disk::remove(&folder)?;
-                    disk::create_folder(&folder)?;
-                    return Ok(Self { folder, _held: lock });
-                }
-            }
-            if round % 100 == 0 {
-                progress.say("Waiting for another proof to finish");
-            }
-            progress.check()?;
-            std::thread::sleep(Duration::from_millis(100));
-        }
-        Err(crate::error::Error::Cancelled)
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        let _ = disk::remove(&self.folder);
-    }
 }

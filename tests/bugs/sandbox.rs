@@ -175,6 +175,38 @@ fn runs_queue_by_core_count() {
 }
 
 #[test]
+fn the_queue_is_served_in_order_and_a_killed_waiter_holds_up_no_one() {
+    let project = limited("");
+    let audit = project.audit();
+    shell(&audit, "true");
+    let runs = project.state.join("runs");
+    let occupy = |core: usize| {
+        let lock = std::fs::File::create(runs.join(format!("{core}.lock"))).unwrap();
+        lock.lock().unwrap();
+        lock
+    };
+    let mut occupied: Vec<_> = (0..std::thread::available_parallelism().unwrap().get()).map(occupy).collect();
+    let join_queue = |ahead: usize| {
+        let mut call = project.command(&["call", "run_proof", &proof_of(&audit, "date +%s%N")]);
+        let waiter = call.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        while std::fs::read_dir(runs.join("queue")).unwrap().count() <= ahead {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        waiter
+    };
+    let mut waiters: Vec<_> = (0..6).map(join_queue).collect();
+    let mut first = waiters.remove(0);
+    first.kill().and_then(|()| first.wait()).unwrap();
+    occupied.pop();
+    let start = |waiter: std::process::Child| -> u128 {
+        let run: Value = serde_json::from_slice(&waiter.wait_with_output().unwrap().stdout).unwrap();
+        text(&run["log"]).trim().parse().unwrap()
+    };
+    let starts: Vec<u128> = waiters.into_iter().map(start).collect();
+    assert!(starts.is_sorted(), "{starts:?}");
+}
+
+#[test]
 fn it_works_as_an_ordinary_user() {
     for mode in MODES {
         let project = limited(mode);
