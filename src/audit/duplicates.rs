@@ -39,8 +39,7 @@ pub fn likely(project: &Project, bug: &Bug) -> Result<Vec<Value>> {
 fn kinship(a: &Bug, b: &Bug) -> Option<&'static str> {
     let overlap =
         |x: &Citation, y: &Citation| x.path == y.path && x.first_line <= y.end_line && y.first_line <= x.end_line;
-    let crash =
-        |bug: &Bug| bug.best_run.as_ref().and_then(|run| Some((run.crash.clone()?, run.frames.first().cloned())));
+    let crash = |bug: &Bug| bug.best_run.as_ref().and_then(|run| run.crash.clone().zip(run.frames.first().cloned()));
     let same_class = a.finding().class == b.finding().class;
     if crash(a).is_some() && crash(a) == crash(b) {
         Some("the same crash title and frames")

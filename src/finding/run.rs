@@ -134,16 +134,35 @@ pub struct Run {
 pub struct RunSummary {
     pub run: String,
     pub verdict: Verdict,
-    /// The failure's title and its innermost functions.
+    /// The failure's title.
     pub crash: Option<String>,
+    /// The innermost functions of a telling failure.
     pub frames: Vec<String>,
     pub debug_only: bool,
     pub minimized: bool,
 }
 
 impl Run {
+    /// The failure, if it arose in a named function of the audited code. Any other, such as a bare signal or
+    /// the proof's own assertion, reads the same for unrelated bugs.
+    pub fn telling_failure(&self) -> Option<&Failure> {
+        let is_the_proofs = |file: &str| {
+            file.starts_with('<')
+                || self.proof.files.iter().any(|own| !own.append && std::path::Path::new(file).ends_with(&own.path))
+        };
+        self.failure.as_ref().filter(|failure| {
+            let named = failure.frames.iter().find(|frame| frame.function.is_some());
+            failure.kind != FailureKind::Test
+                && named.is_some_and(|frame| !frame.file.as_deref().is_some_and(is_the_proofs))
+        })
+    }
+
     pub fn summary(&self) -> RunSummary {
-        let frames = self.failure.iter().flat_map(|failure| &failure.frames).filter_map(|frame| frame.function.clone());
+        let frames = self
+            .telling_failure()
+            .into_iter()
+            .flat_map(|failure| &failure.frames)
+            .filter_map(|frame| frame.function.clone());
         RunSummary {
             run: self.id.clone(),
             verdict: self.verdict,

@@ -134,6 +134,20 @@ fn the_same_crash_or_an_overlapping_patch_proposes_a_duplicate() {
 }
 
 #[test]
+fn two_proofs_that_fail_their_own_assertion_are_not_the_same_crash() {
+    let project = python_project();
+    let audit = project.audit();
+    for (quote, call) in [("return sum", "checksum([1])"), ("return None", "handle(b'')")] {
+        let script = file("poc.py", &format!("import wire\ndef main():\n    assert wire.{call} == 7\nmain()\n"));
+        let run = audit.prove("wire.py", quote, json!({ "files": script, "command": "python3 poc.py" }));
+        assert_eq!(run["title"], "AssertionError in main");
+        audit.submit(with(project.finding("wire.py", quote), json!({ "run": run["run"] })));
+    }
+    let proposed: Vec<_> = audit.pending().iter().map(|entry| entry["likely_duplicates"].clone()).collect();
+    assert_eq!(proposed, [json!([]), json!([])]);
+}
+
+#[test]
 fn confirming_against_a_run_needs_a_reason_that_the_report_prints() {
     let project = python_project();
     let audit = project.audit();

@@ -66,7 +66,10 @@ fn plain(output: &str) -> String {
 fn failure(kind: FailureKind, what: &str, frames: Vec<crate::finding::Frame>) -> Failure {
     let varying = pattern!(r"\b0x[0-9a-fA-F]+\b|\b[0-9a-f]{8,}\b|-?\b[0-9]+(\.[0-9]+)?\b");
     let what = text::brief(&varying.replace_all(&text::clip(what, 400), "N"), TITLE_CHARS);
-    let function = frames.iter().find_map(|frame| frame.function.as_deref()).filter(|_| kind != FailureKind::Test);
+    let function = frames
+        .iter()
+        .find_map(|frame| frame.function.as_deref())
+        .filter(|function| kind != FailureKind::Test && *function != "<module>");
     Failure {
         kind,
         title: function.map_or(what.clone(), |function| format!("{what} in {}", text::brief(function, 100))),

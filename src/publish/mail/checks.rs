@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::mailbox;
 use crate::error::Result;
-use crate::finding::{Case, FailureKind, Site, Status};
+use crate::finding::{Case, Run, Site, Status};
 use crate::git::Git;
 use crate::project::Project;
 use crate::report::Dossier;
@@ -101,12 +101,9 @@ struct Terms {
 impl Terms {
     fn of(dossier: &Dossier) -> Self {
         let bug = dossier.bug();
-        // "hang" or "exit status 1" would match half of any list.
-        let crash = dossier
-            .run
-            .as_ref()
-            .and_then(|run| run.failure.as_ref())
-            .filter(|failure| failure.title.contains(" in ") && failure.kind != FailureKind::Test);
+        // A bare "hang" would match half of any list.
+        let crash =
+            dossier.run.as_ref().and_then(Run::telling_failure).filter(|failure| failure.title.contains(" in "));
         let function = bug.site.symbol.rsplit("::").next().filter(|name| !name.is_empty());
         Self {
             ids: dossier.case.members().map(|member| member.id.to_string()).collect(),
