@@ -35,7 +35,7 @@ pub struct Args {
     pub expect: Option<String>,
     /// A unified diff, with paths from the root, that makes both commands pass.
     pub patch: Option<String>,
-    /// For each execution. A hang waits this long, several times.
+    /// For each execution. A hang waits this long three times, so keep it short: the control builds first, with more time.
     pub timeout_s: Option<u64>,
 }
 

@@ -169,7 +169,13 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
             ));
         }
     };
-    let title = &failure.title;
+    let title = match failure.kind {
+        // It may be slow and not endless.
+        FailureKind::Hang => {
+            format!("{}, under a limit of {} s", failure.title, trial.bench.timeout(&run.proof).as_secs())
+        }
+        _ => failure.title.clone(),
+    };
     Ok(match (is_flaky, is_fixed, is_tied) {
         (true, ..) => (Verdict::Flaky, format!("it failed {} of {} times ({title})", run.failed, run.attempts)),
         (_, true, _) => (Verdict::FixVerified, format!("it fails every time ({title}), and passes with the patch")),
