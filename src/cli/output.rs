@@ -1,6 +1,7 @@
 //! Writing to the terminal. Nothing here panics on a closed pipe or passes a control character through.
 
 use std::io::{IsTerminal, Write};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use crate::error::{IoContext, Result};
@@ -29,7 +30,7 @@ pub fn note(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", text::visible(text));
 }
 
-/// Progress on standard error: a spinner on a terminal, plain lines when piped.
+/// Progress on standard error: a spinner on a terminal, a plain line for each change when piped.
 pub struct Spinner {
     bar: indicatif::ProgressBar,
     pub progress: Progress,
@@ -39,11 +40,14 @@ impl Spinner {
     pub fn start() -> Self {
         let bar = indicatif::ProgressBar::new_spinner();
         let (shown, started) = (bar.clone(), Instant::now());
+        let last_line = Mutex::new(String::new());
         let progress = Progress::new(move |message| {
             if std::io::stderr().is_terminal() {
                 shown.enable_steady_tick(Duration::from_millis(120));
                 shown.set_message(text::one_line(message));
-            } else if started.elapsed() > QUIET_START {
+            } else if started.elapsed() > QUIET_START
+                && last_line.lock().is_ok_and(|mut last| std::mem::replace(&mut *last, message.to_owned()) != message)
+            {
                 note(message);
             }
         });

@@ -29,7 +29,13 @@ fn minimising_keeps_the_failure_and_the_bundle_runs_alone() {
     let files = json!([{ "path": "poc.py", "content": padded }, { "path": "spare.txt", "content": "unused" }]);
     let id = project.audit().reproduced(with(python_proof(), json!({ "files": files, "patch": PYTHON_PATCH })));
     let bundle = project.outside.join("bundle");
-    let run = project.json(&["repro", &id, "--minimize", "--json", "--export", bundle.to_str().unwrap()]);
+    let output = project
+        .command(&["repro", &id, "--minimize", "--json", "--export", bundle.to_str().unwrap()])
+        .output()
+        .unwrap();
+    let progress = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(progress.lines().zip(progress.lines().skip(1)).all(|(line, next)| line != next), "{progress}");
+    let run: serde_json::Value = serde_json::from_str(&succeeded(output)).unwrap();
     assert_eq!((&run["verdict"], run["files"].as_array().unwrap().len()), (&json!("fix_verified"), 1));
     let kept = text(&run["files"][0]["content"]);
     assert_eq!(
