@@ -11,7 +11,7 @@ use crate::finding::{Bug, Whereabouts};
 use crate::ledger::Reading;
 use crate::project::Project;
 use crate::source::{Citation, Reference, SourceFile};
-use crate::text;
+use crate::{surface, text};
 
 const CONTEXT_LINES: u32 = 15;
 /// A function up to this long is shown whole.
@@ -57,7 +57,12 @@ pub fn call(project: &Project, _: &Caller, args: Args) -> Result<Value> {
     let first = cited.first_line.saturating_sub(CONTEXT_LINES).min(whole.map_or(u32::MAX, |f| f.first_line)).max(1);
     let last = (cited.end_line + CONTEXT_LINES).max(whole.map_or(0, |f| f.last_line)).min(file.line_count());
     let mark = |number| if (cited.first_line..=cited.end_line).contains(&number) { '>' } else { ' ' };
-    let callers = function.map(|function| project.tree.callers(&file, function)).transpose()?.unwrap_or_default();
+    let mut callers = function.map(|function| project.tree.callers(&file, function)).transpose()?.unwrap_or_default();
+    let callers_found = callers.len();
+    // No attacker comes through a test, and its assertions guard nothing. That only tests call it is worth seeing.
+    if callers.iter().any(|caller| !surface::is_test(&caller.path)) {
+        callers.retain(|caller| !surface::is_test(&caller.path));
+    }
     let mut guards: Vec<_> = file.guards_before(at).into_iter().take(MAX_OWN_GUARDS).collect();
     for guard in callers.iter().take(MAX_CALLERS).flat_map(|caller| caller.guards.iter().take(GUARDS_PER_CALLER)) {
         if !guards.contains(guard) {
@@ -70,7 +75,7 @@ pub fn call(project: &Project, _: &Caller, args: Args) -> Result<Value> {
         "start": cited.first_line,
         "end": cited.end_line,
         "symbol": function.map(|f| json!({ "name": text::brief(&f.qualified, 200), "start": f.first_line, "end": f.last_line })),
-        "callers_found": callers.len(),
+        "callers_found": callers_found,
         "counts_as_verification": audit.is_some(),
     });
     let page = Pages::new(head, args.cursor.as_deref())?

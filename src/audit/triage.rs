@@ -22,6 +22,8 @@ pub struct Args {
     pub audit: String,
     /// Leave out to only list what is pending.
     pub verdicts: Option<Vec<VerdictArgs>>,
+    /// List only this finding.
+    pub finding: Option<String>,
     /// The `next` of the previous result.
     pub cursor: Option<String>,
 }
@@ -33,6 +35,7 @@ pub fn call(project: &Project, caller: &Caller, args: Args) -> Result<Value> {
         refuse!("give at most {MAX_VERDICTS} verdicts in one call");
     }
     let pages = Pages::new(json!({}), args.cursor.as_deref())?;
+    let wanted = text::stated(args.finding).map(|id| project.ledger.bug_named(&id)).transpose()?;
     let recorded = project.ledger.write(|| {
         let record = |(index, verdict): (usize, VerdictArgs)| {
             verdicts::record(project, caller, &audit, verdict)
@@ -47,6 +50,7 @@ pub fn call(project: &Project, caller: &Caller, args: Args) -> Result<Value> {
 
     let mut pending = pending(project, &audit)?;
     pending.retain(|bug| caller.finding.as_ref().is_none_or(|own| own == bug.id.as_str()));
+    pending.retain(|bug| wanted.as_ref().is_none_or(|wanted| wanted.id == bug.id));
     let outcome = |bug: &Bug| {
         let guards = bug.resting_guards.iter().map(|guard| format!(", until {} changes", guard.citation));
         format!("{} {}{}", bug.id, bug.status, guards.collect::<String>())

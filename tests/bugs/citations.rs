@@ -144,6 +144,15 @@ fn a_read_shows_the_function_its_callers_and_the_guards_in_every_language() {
 }
 
 #[test]
+fn tests_are_shown_as_callers_only_where_nothing_else_calls() {
+    let test = "import wire\n\ndef test_all():\n    wire.last_byte(b'')\n    wire.checksum(b'')\n";
+    let project = Fixture::new(&[("wire.py", PYTHON), ("tests/test_wire.py", test)]);
+    let callers = |place| strings(&project.call("read_cited_lines", json!({ "path": place }))["callers"], "path");
+    assert_eq!(callers("wire.py:8"), ["wire.py"]);
+    assert_eq!(callers("wire.py:2"), ["tests/test_wire.py"]);
+}
+
+#[test]
 fn a_long_read_is_paged_and_loses_no_line() {
     let project = Fixture::new(&[("long.rs", &(0..40).map(numbered_source).collect::<String>())]);
     let lines = project.all("read_cited_lines", json!({ "path": "long.rs", "start": 1, "end": 1720 }), "lines");

@@ -134,6 +134,15 @@ fn the_same_crash_or_an_overlapping_patch_proposes_a_duplicate() {
 }
 
 #[test]
+fn triage_lists_one_finding_when_asked() {
+    let project = python_project();
+    let audit = project.audit();
+    let [_, second] = [PYTHON_BUG, "return sum"].map(|quote| audit.submit(project.finding("wire.py", quote)));
+    let listed = project.call("triage", json!({ "audit": audit.key, "finding": &second[..6] }));
+    assert_eq!(strings(&listed["pending"], "id"), [second]);
+}
+
+#[test]
 fn two_proofs_that_fail_their_own_assertion_are_not_the_same_crash() {
     let project = python_project();
     let audit = project.audit();
