@@ -15,11 +15,12 @@ int copy_packet(char *target, const char *packet, int length, int room)
 ";
 const OTHER: &str = "int version(void)\n{\n    return 3;\n}\n";
 
-/// A project whose second commit, returned with it, adds `copy.c`.
+/// A project whose second commit, returned with it, added `copy.c` long ago.
 fn project() -> (Fixture, String) {
     let project = Fixture::committed(&[("other.c", OTHER)]);
     project.write("copy.c", COPY);
-    let added = project.commit("Copy packets");
+    project.commit("Copy packets");
+    let added = date(&project, 2015);
     (project, added)
 }
 
@@ -168,21 +169,48 @@ fn honours_the_committed_list_of_commits_to_ignore() {
 }
 
 #[test]
-fn much_newer_code_beside_the_line_is_suspected_unless_the_line_itself_was_edited() {
-    let project = Fixture::committed(&[("copy.c", COPY)]);
-    let added = date(&project, 2015);
-    change(&project, "room - 1", "room");
-    let edited = date(&project, 2016);
+fn much_newer_code_beside_the_line_is_suspected_if_it_is_in_the_same_function() {
+    let (project, added) = project();
     change(&project, "length;\n}\n", &format!("length;\n}}\n{OTHER}"));
     date(&project, 2017);
     assert_eq!(origin(&project, "copy.c:5")["commit"], added);
 
-    change(&project, "    strncpy", "    target += 4;\n    packet = unwrap(packet);\n    strncpy");
-    let beside = date(&project, 2020);
-    let found = origin(&project, "copy.c:7");
+    let beside = change(&project, "    strncpy", "    packet = unwrap(packet);\n    strncpy");
+    let found = origin(&project, "copy.c:6");
     assert_eq!(found["commit"], beside);
-    assert!(method(&found).contains(&added[..12]), "{found}");
-    assert_eq!(origin(&project, "copy.c:3")["commit"], edited);
+    assert!(method(&found).contains("code around") && method(&found).contains(&added[..12]), "{found}");
+}
+
+#[test]
+fn reformatted_or_ignored_code_beside_the_line_is_not_suspected() {
+    let (project, added) = project();
+    change(&project, "room - 1", "(room - 1)");
+    let swept = change(&project, "return length;", "return (int)length;");
+    project.write(".git-blame-ignore-revs", swept);
+    project.commit("List sweeps");
+    assert_eq!(origin(&project, "copy.c:5")["commit"], added);
+}
+
+#[test]
+fn of_two_commits_of_one_age_the_nearer_is_suspected() {
+    let (project, _) = project();
+    let nearer = change(&project, "return length;", "return length + 1;");
+    change(&project, "room - 1", "room");
+    assert_eq!(origin(&project, "copy.c:5")["commit"], nearer);
+}
+
+#[test]
+fn the_author_of_most_lines_outweighs_a_touch_up_of_about_the_same_age() {
+    let (project, added) = project();
+    change(&project, "room - 1", "room");
+    let touched = date(&project, 2016);
+    assert_eq!(origin(&project, "copy.c:3-6")["commit"], touched);
+    project.write("other.c", "");
+    project.commit("Years later");
+    date(&project, 2025);
+    let found = origin(&project, "copy.c:3-6");
+    assert_eq!(found["commit"], added);
+    assert!(method(&found).contains(&touched[..12]), "{found}");
 }
 
 #[test]
@@ -199,7 +227,9 @@ fn uncommitted_lines_have_no_origin_and_do_not_shift_the_others() {
 fn a_shallow_clone_says_that_it_cannot_know() {
     let (project, _) = project();
     change(&project, "HEADER);", "HEADER); // Whole.");
-    let changed = change(&project, "room - 1", "room");
+    change(&project, "room - 1", "room");
+    // Of one age with this change, the boundary would outweigh it if it took part.
+    let changed = date(&project, 2015);
     project.git(&["clone", "-q", "--depth=3", &format!("file://{}", project.root.display()), "../shallow"]);
     let root = project.outside.join("shallow");
     let in_clone = |place| project.json(&["origin", place, "--json", "--root", root.to_str().unwrap()]);

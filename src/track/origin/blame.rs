@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::nearby::{self, Contest, REACH};
+use super::contest::{self, Contest, REACH};
 use super::{edits, nesting, tokens};
 use crate::error::{Result, refusal};
 use crate::git::{Blamed, Follow, Git};
@@ -46,19 +46,20 @@ pub fn suspect(git: &Git, head: &str, path: &RelPath, lines: &[u32]) -> Result<(
         return Ok((renested.commit, method));
     }
     // At a shallow clone's boundary, the author's age and size are unknown.
-    if !change.is_pointed && !git.is_shallow_boundary(&author.commit) {
-        let beside = nearby::lines_beside(&file, lines, &code);
+    if !git.is_shallow_boundary(&author.commit) {
+        let worth = contest::worth_of_lines(&file, &cited, &code);
         let now = git.time_of(head).unwrap_or(author.time);
-        let contest = Contest { git, file: &file, beside, now, deadline: search.deadline };
-        let seen: Vec<&Blamed> = walk.seen.iter().filter(|blamed| !search.is_listed(blamed)).collect();
-        if let Some(rival) = contest.winner(author, if has_code { change.lines } else { 0 }, &seen) {
+        let contest = Contest { git, file: &file, worth, now, deadline: search.deadline };
+        let rivals = walk.blame.filter(|blamed| !search.is_listed(blamed));
+        if let Some(rival) = contest.winner(author, if has_code { change.lines } else { 0 }, rivals) {
             let method = format!(
-                "blame of the code around: this commit added lines beside the cited ones, which last changed in {}",
+                "blame of the code around: for its age, this commit wrote the most in and beside the cited lines, which last changed in {}",
                 text::start(&author.commit, 12)
             );
-            return Ok((rival.commit.clone(), method));
+            return Ok((rival.commit, method));
         }
     }
+    search.cut_short |= Instant::now() >= search.deadline;
     Ok((author.commit.clone(), search.method()))
 }
 
@@ -73,13 +74,12 @@ pub fn last_change(git: &Git, head: &str, file: &SourceFile, line: u32) -> Resul
 struct Change {
     blamed: Blamed,
     lines: usize,
-    is_pointed: bool,
 }
 
 struct Walk {
     change: Option<Change>,
-    /// The commits that wrote the lines and those around them, back to that change.
-    seen: Vec<Blamed>,
+    /// The commits that wrote the lines and those around them, newest first. Git may still be finding the older ones.
+    blame: Box<dyn Iterator<Item = Blamed>>,
 }
 
 struct Search<'a> {
@@ -105,25 +105,27 @@ impl<'a> Search<'a> {
     }
 
     fn walk(&mut self, commit: &str, path: &str, lines: &BTreeSet<u32>) -> Result<Walk> {
-        let mut walk = Walk { change: None, seen: Vec::new() };
-        let Some((first, last)) = lines.first().zip(lines.last()) else { return Ok(walk) };
+        let Some((first, last)) = lines.first().zip(lines.last()) else {
+            return Ok(Walk { change: None, blame: Box::new(std::iter::empty()) });
+        };
         // Git recognises a move only in a long enough stretch, so blame the surroundings too.
         let reach = if self.follow == Follow::MovedLines { REACH } else { 0 };
         let around = first.saturating_sub(reach).max(1)..=last + reach;
-        for blamed in self.git.blame(commit, path, around, self.follow, self.deadline)? {
-            if walk.change.as_ref().is_some_and(|change| blamed.time < change.blamed.time) {
-                break;
-            }
+        let mut blame = self.git.blame(commit, path, around, self.follow, self.deadline)?.peekable();
+        let (mut newest, mut seen) = (None::<Change>, Vec::new());
+        while let Some(blamed) =
+            blame.next_if(|next| newest.as_ref().is_none_or(|known| next.time >= known.blamed.time))
+        {
             let own: Vec<u32> = blamed.lines.iter().filter(|line| lines.contains(&line.0)).map(|line| line.1).collect();
-            if !own.is_empty() && walk.change.as_ref().is_none_or(|change| self.is_newer(&blamed, &change.blamed)) {
+            if !own.is_empty() && newest.as_ref().is_none_or(|known| self.is_newer(&blamed, &known.blamed)) {
                 let change = self.change_behind(&blamed, &own)?;
-                if walk.change.as_ref().is_none_or(|known| self.is_newer(&change.blamed, &known.blamed)) {
-                    walk.change = Some(change);
+                if newest.as_ref().is_none_or(|known| self.is_newer(&change.blamed, &known.blamed)) {
+                    newest = Some(change);
                 }
             }
-            walk.seen.push(blamed);
+            seen.push(blamed);
         }
-        Ok(walk)
+        Ok(Walk { change: newest, blame: Box::new(seen.into_iter().chain(blame)) })
     }
 
     /// This commit if it really changed one of `lines`, or else the change before it.
@@ -143,7 +145,7 @@ impl<'a> Search<'a> {
             }
             self.cut_short = true;
         }
-        Ok(Change { blamed: blamed.clone(), lines: real, is_pointed: own().flatten().any(edits::Edit::is_pointed) })
+        Ok(Change { blamed: blamed.clone(), lines: real })
     }
 
     /// A rebase gives many commits one time, so ancestry breaks ties.
@@ -165,7 +167,7 @@ impl<'a> Search<'a> {
             }
         }
         if self.cut_short {
-            method += "; the search was cut short, so the code may be older";
+            method += "; the search was cut short, so another commit may be likelier";
         }
         method
     }

@@ -6,12 +6,10 @@ use std::time::Instant;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::renames::{self, Names};
-use super::tokens::{Line, code_lines, is_word};
+use super::tokens::{Line, code_lines};
 use crate::git::{Blamed, Git};
 use crate::source::Language;
 
-/// A hunk of at most this many lines was aimed at those lines.
-const AIMED_LINES: usize = 3;
 /// Each search for a declaration in another file costs a diff of the whole commit.
 const SEARCHES: usize = 2;
 
@@ -22,20 +20,6 @@ pub struct Edit {
     pub sources: BTreeSet<u32>,
     /// Whether more than layout, comments and names changed.
     pub is_real: bool,
-    kept: usize,
-    tokens: usize,
-    aimed_at_behaviour: bool,
-}
-
-impl Edit {
-    pub fn is_mostly_old(&self) -> bool {
-        self.kept * 2 >= self.tokens
-    }
-
-    /// A small change to an operator, a bound, an argument or a callee.
-    pub fn is_pointed(&self) -> bool {
-        self.aimed_at_behaviour && self.is_mostly_old()
-    }
 }
 
 /// The edits to the `wanted` lines of a blamed commit, by their number there.
@@ -96,35 +80,14 @@ fn in_hunk(
         for index in touched {
             let Some(line) = new_lines.get(index).filter(|line| wanted.contains(&line.number)) else { continue };
             let edit = edits.entry(line.number).or_default();
-            edit.tokens = line.tokens.len();
             let source = (was.len() == is.len()).then(|| was.start + index.saturating_sub(is.start));
             match source.filter(|source| tag == DiffTag::Equal || is_rename(old[*source], new[index])) {
                 Some(source) => {
-                    edit.kept += 1;
                     edit.sources.insert(old_lines[source].number);
                 }
-                None => {
-                    let is_type = !is.is_empty()
-                        && is_type_or_modifier(&new, index)
-                        && new_lines.get(index + 1).is_some_and(|next| next.number == line.number);
-                    edit.is_real = true;
-                    edit.aimed_at_behaviour |=
-                        before.len().min(after.len()) <= AIMED_LINES && !is_type && !imports(line);
-                }
+                None => edit.is_real = true,
             }
         }
     }
     edits
-}
-
-fn is_type_or_modifier(tokens: &[&str], index: usize) -> bool {
-    let is_name = |index: usize| {
-        let operators = ["and", "or", "not", "in", "is", "if", "unless", "else", "return"];
-        tokens.get(index).is_some_and(|token| is_word(token) && !operators.contains(token))
-    };
-    is_name(index) && is_name(index + 1)
-}
-
-fn imports(line: &Line) -> bool {
-    line.tokens.iter().take(2).any(|token| matches!(token.as_str(), "use" | "import" | "from" | "include"))
 }

@@ -1,8 +1,8 @@
 //! The commit that probably introduced some lines.
 
 mod blame;
+mod contest;
 mod edits;
-mod nearby;
 mod nesting;
 mod renames;
 mod tokens;

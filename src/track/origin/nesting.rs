@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::contest::WEEK;
 use super::edits;
-use super::nearby::WEEK;
 use crate::git::{Blamed, Follow, Git};
 use crate::source::{RelPath, SourceFile};
 
