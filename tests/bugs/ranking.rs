@@ -75,6 +75,19 @@ fn evidence_is_the_line_that_acts_not_an_import_or_a_comment() {
 }
 
 #[test]
+fn rusts_os_strings_are_not_foreign_code_but_its_c_strings_are() {
+    let project = Fixture::new(&[
+        ("os.rs", "use std::ffi::{OsStr, OsString};\nfn name() -> &'static std::ffi::OsStr {}\n"),
+        ("c.rs", "fn name() -> &'static std::ffi::CStr {}\n"),
+        ("bound.py", "row = ffi.new(kind)\n"),
+    ]);
+    assert!(criteria(&mapped_file(&project, "os.rs")).is_empty());
+    for path in ["c.rs", "bound.py"] {
+        assert_eq!(criteria(&mapped_file(&project, path)), ["unsafe-ffi"], "{path}");
+    }
+}
+
+#[test]
 fn an_inline_test_module_does_not_count_but_the_code_after_it_does() {
     let source = "#[cfg(test)]\nmod tests {\n    fn check() {\n        login(password);\n    }\n}\n\n\
         fn shipped() {\n    unsafe { transmute(0) }\n}\n";
