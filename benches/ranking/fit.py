@@ -28,8 +28,14 @@ BREADTH_PRIOR = 0.3
 LEAST_RISK_WEIGHT = 0.01
 # In a tiny tree little else differs, and a file with one sink must still beat a file with none.
 LEAST_EVIDENCE_WEIGHT = 0.5
-# Mined fixes touch such files more often than an audit should.
-MOST_WEIGHTS = {"folder.tooling": -0.8, "folder.borrowed": -1.0, "path.header": -0.8}
+# Mined fixes touch such files more often than an audit should, and in a small tree they would reach the top.
+MOST_WEIGHTS = {
+    "folder.tooling": -0.8,
+    "folder.borrowed": -1.0,
+    "path.header": -0.8,
+    "path.declarations": -4.0,
+    "size.stub": -2.0,
+}
 # A mined case counts for less than a labelled one, and less still in a repository that has many.
 MINED_WEIGHT = 0.7
 MINED_PER_REPO = 20

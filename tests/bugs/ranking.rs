@@ -137,6 +137,17 @@ fn exercises_rank_below_the_same_code_elsewhere() {
 }
 
 #[test]
+fn stubs_and_declarations_rank_below_plain_code_but_a_one_line_sink_does_not() {
+    let project = Fixture::new(&[
+        ("auth/index.ts", "// Login (and logout).\nexport * from './password';\n"),
+        ("auth/login.d.ts", &"export function login(request: Request, password: string): Cookie;\n".repeat(10)),
+        ("run.ts", "execSync(line);\n"),
+        ("sum.ts", &"total = add(first, second);\n".repeat(20)),
+    ]);
+    assert_eq!(project.mapped(&[])[..2], ["run.ts", "sum.ts"]);
+}
+
+#[test]
 fn an_earlier_security_fix_raises_a_file_even_from_a_subfolder() {
     let project = Fixture::committed(&[("app/a.py", HANDLER), ("app/b.py", HANDLER), ("app/c.py", HANDLER)]);
     for (path, subject) in [("app/c.py", "Fix path traversal (CVE-2020-0001)"), ("app/b.py", "Reword")] {

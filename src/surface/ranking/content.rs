@@ -9,6 +9,8 @@ use crate::source::Language;
 
 /// Of a longer file, which is nearly always a table, this much stands for the whole.
 const SAMPLE_BYTES: usize = 256 << 10;
+/// A file with less code is a stub, unless it both shows evidence and calls something: one line can be a whole bug.
+const STUB_BYTES: f32 = 250.0;
 
 /// Files that use nearly the same words usually have the same one.
 pub type Fingerprint = [u16; 6];
@@ -45,7 +47,9 @@ impl Tally {
         self.write_words(syntax.language, sheet);
         let strengths = self.strengths(syntax.language);
         strengths.write(sheet);
-        Content { criteria: strengths.criteria(), fingerprint: self.fingerprint(), code_bytes }
+        let criteria = strengths.criteria();
+        sheet.flag("size.stub", code_bytes < STUB_BYTES && (criteria.is_empty() || shape.parentheses == 0));
+        Content { criteria, fingerprint: self.fingerprint(), code_bytes }
     }
 
     fn count(&mut self, text: &[u8], syntax: Syntax) -> Shape {

@@ -50,8 +50,9 @@ pub fn write_path(candidate: &Candidate, sheet: &mut impl Sheet) {
         sheet.flag(&list.name_signal, is_in(&name));
         sheet.flag(&list.folder_signal, is_in(if list.marks_outsider { &unnamed_folders } else { &folders }));
     }
-    let only_declares = ["h", "hh", "hpp", "hxx"].contains(&path.extension()) || path.name().ends_with(".d.ts");
-    sheet.flag("path.header", only_declares);
+    sheet.flag("path.header", ["h", "hh", "hpp", "hxx"].contains(&path.extension()));
+    // Unlike a header, which may hold macros and inline functions, these hold nothing that runs.
+    sheet.flag("path.declarations", [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.name().ends_with(ending)));
     sheet.flag("path.component", ["tsx", "jsx", "vue", "svelte"].contains(&path.extension()));
     sheet.signal("path.depth", (path.as_str().matches('/').count() as f32).ln_1p());
 }

@@ -40,6 +40,8 @@ pub struct Shape {
     pub string_bytes: u32,
     pub comment_bytes: u32,
     pub words: u32,
+    /// Opening ones, outside strings and comments.
+    pub parentheses: u32,
     pub indexings: u32,
     pub comparisons: u32,
     pub arithmetic: u32,
@@ -106,7 +108,7 @@ struct Scanner<F> {
 
 impl<F: FnMut(Hit)> Scanner<F> {
     fn code(&mut self, text: &[u8], mut at: usize) {
-        let mut bytes = 0;
+        let (mut bytes, mut parentheses) = (0, 0);
         while let Some(&byte) = text.get(at) {
             if byte.is_ascii_alphabetic() {
                 let end = self.word(text, at, false);
@@ -117,10 +119,12 @@ impl<F: FnMut(Hit)> Scanner<F> {
                 bytes += usize::from(byte > b' ');
             } else {
                 bytes += usize::from(byte > b' ');
+                parentheses += u32::from(byte == b'(');
                 at += 1;
             }
         }
         self.shape.code_bytes += bytes as u32;
+        self.shape.parentheses += parentheses;
     }
 
     /// Takes the byte at `at`, with any comment or string that it opens. Returns where code resumes.
