@@ -10,13 +10,12 @@ use crate::git::{Blamed, Follow, Git};
 use crate::source::{Language, RelPath, SourceFile};
 use crate::text;
 
-/// For the search, and again for the simpler one that follows if it found nothing.
-const PATIENCE: Duration = Duration::from_secs(4);
 /// Each commit looked through costs another blame.
 const MOST_SKIPPED: usize = 8;
 
-/// The suspected commit for these lines of `path` at `head`, and how it was found.
-pub fn suspect(git: &Git, head: &str, path: &RelPath, lines: &[u32]) -> Result<(String, String)> {
+/// The suspected commit for these lines of `path` at `head`, and how it was found. The search has
+/// `patience`, and so has the simpler one that follows if it found nothing.
+pub fn suspect(git: &Git, head: &str, path: &RelPath, lines: &[u32], patience: Duration) -> Result<(String, String)> {
     let from_top = git.path_from_top(path.as_str());
     let file = SourceFile::new(path.clone(), git.text_from_top(head, &from_top).unwrap_or_default());
     let code = tokens::code_lines(file.text(), file.language());
@@ -25,13 +24,13 @@ pub fn suspect(git: &Git, head: &str, path: &RelPath, lines: &[u32]) -> Result<(
     let has_code = !cited_code.is_empty();
     let cited = if has_code { cited_code } else { lines.iter().copied().collect() };
 
-    let mut search = Search::new(git, head, file.language());
+    let mut search = Search::new(git, head, file.language(), patience);
     // Started now, this runs alongside the search.
     let range = cited.first().copied().unwrap_or(1)..=cited.last().copied().unwrap_or(1);
     let plain = git.blame(head, &from_top, range, Follow::RenamedFiles, search.deadline)?;
     let mut walk = search.walk(head, &from_top, &cited)?;
     if walk.change.is_none() {
-        (search.follow, search.deadline) = (Follow::WhiteSpace, Instant::now() + PATIENCE);
+        (search.follow, search.deadline) = (Follow::WhiteSpace, Instant::now() + patience);
         walk = search.walk(head, &from_top, &cited)?;
     }
     let change = walk.change.ok_or_else(|| refusal!("git blame failed on these lines, or took too long"))?;
@@ -65,8 +64,11 @@ pub fn suspect(git: &Git, head: &str, path: &RelPath, lines: &[u32]) -> Result<(
 
 /// The last commit that really changed one line, whatever was done around it since.
 pub fn last_change(git: &Git, head: &str, file: &SourceFile, line: u32) -> Result<Option<String>> {
-    let walk =
-        Search::new(git, head, file.language()).walk(head, &git.path_from_top(file.path.as_str()), &[line].into())?;
+    let walk = Search::new(git, head, file.language(), super::PATIENCE_IN_PASSING).walk(
+        head,
+        &git.path_from_top(file.path.as_str()),
+        &[line].into(),
+    )?;
     Ok(walk.change.map(|change| change.blamed.commit))
 }
 
@@ -94,9 +96,9 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(git: &'a Git, head: &str, language: Language) -> Self {
+    fn new(git: &'a Git, head: &str, language: Language, patience: Duration) -> Self {
         let listed = git.text_from_top(head, ".git-blame-ignore-revs").unwrap_or_default();
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + patience;
         Self { git, language, listed, follow: Follow::MovedLines, deadline, skipped: Vec::new(), cut_short: false }
     }
 

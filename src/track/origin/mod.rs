@@ -7,6 +7,8 @@ mod nesting;
 mod renames;
 mod tokens;
 
+use std::time::Duration;
+
 use crate::error::Result;
 use crate::finding::{Bug, Change, Origin};
 use crate::git::Git;
@@ -14,8 +16,17 @@ use crate::project::Project;
 use crate::source::{Citation, SourceFile, Tree};
 use crate::text;
 
+/// Long enough that a busy machine seldom changes the answer.
+const PATIENCE_WHEN_ASKED: Duration = Duration::from_secs(15);
+/// Triage and sync trace many bugs, and their caller is waiting for something else.
+const PATIENCE_IN_PASSING: Duration = Duration::from_secs(4);
+
 /// Traces lines of a work-tree file. History that cannot tell gives an origin that says why.
 pub fn trace(tree: &Tree, file: &SourceFile, first: u32, last: u32) -> Result<Origin> {
+    trace_within(PATIENCE_WHEN_ASKED, tree, file, first, last)
+}
+
+fn trace_within(patience: Duration, tree: &Tree, file: &SourceFile, first: u32, last: u32) -> Result<Origin> {
     let Some((git, head)) = tree.git().zip(tree.head()) else {
         return Ok(Origin::unknown("there is no git history here"));
     };
@@ -23,7 +34,7 @@ pub fn trace(tree: &Tree, file: &SourceFile, first: u32, last: u32) -> Result<Or
     if lines.is_empty() {
         return Ok(Origin::unknown("these lines are not committed yet"));
     }
-    let (commit, method) = blame::suspect(git, &head, &file.path, &lines)?;
+    let (commit, method) = blame::suspect(git, &head, &file.path, &lines, patience)?;
     if git.is_shallow_boundary(&commit) {
         return Ok(Origin::shallow());
     }
@@ -50,7 +61,7 @@ pub fn describe(git: &Git, commit: &str, method: String) -> Result<Origin> {
 /// Records a bug's origin, unless that adds nothing. History that cannot be read never fails the caller.
 pub fn note_origin(project: &Project, bug: &Bug) -> Result<()> {
     let Some((file, cited)) = super::present_citation(&project.tree, bug)? else { return Ok(()) };
-    let origin = trace(&project.tree, &file, cited.line, cited.end_line)
+    let origin = trace_within(PATIENCE_IN_PASSING, &project.tree, &file, cited.line, cited.end_line)
         .unwrap_or_else(|problem| Origin::unknown(&problem.to_string()));
     if bug.origin.as_ref().is_none_or(|known| known.commit.is_none() && *known != origin) {
         project.ledger.record(&bug.id, "server", None, Change::Traced { origin })?;
