@@ -1,5 +1,6 @@
 //! From a proof to a verdict.
 
+use std::cell::LazyCell;
 use std::time::{Duration, Instant};
 
 use super::bench::Bench;
@@ -78,7 +79,9 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
         });
     }
 
-    let cited = Cited::of(trial.snapshot, &run.target);
+    // A command that passes never needs the file parsed.
+    let (snapshot, target) = (trial.snapshot, run.target.clone());
+    let cited = LazyCell::new(|| Cited::of(snapshot, &target));
     let repeats = trial.bench.project.settings.proof.repeats.max(1);
     let started = Instant::now();
     let mut hides_failure = false;
@@ -88,8 +91,6 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
         if run.failure.is_none() || attempt.failure().is_none() && attempt.diagnosis != Diagnosis::Passed {
             keep_log(run, &attempt);
         }
-        let at_cited =
-            attempt.failure_that(|failure| cited.as_ref().is_some_and(|cited| trial.passes_through(failure, cited, 0)));
         match attempt.diagnosis {
             Diagnosis::Unavailable(why) => return Ok((Verdict::Unavailable, why)),
             Diagnosis::Broken(why) => return Ok((Verdict::Invalid, why)),
@@ -100,9 +101,11 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
                     format!("it ends in `{}`, which counts only beside a `control` that finishes", failure.title),
                 ));
             }
-            Diagnosis::Failed(failure) => {
+            Diagnosis::Failed(ref main) => {
                 run.failed += 1;
-                run.failure.get_or_insert(at_cited.unwrap_or(failure));
+                let is_at_cited =
+                    |failure: &Failure| cited.as_ref().is_some_and(|cited| trial.passes_through(failure, cited, 0));
+                run.failure.get_or_insert_with(|| attempt.failure_that(is_at_cited).unwrap_or_else(|| main.clone()));
             }
         }
         let is_mixed = run.failed > 0 && run.failed < run.attempts;
@@ -124,13 +127,13 @@ fn judge(trial: &mut Trial, run: &mut Run, patch: Option<&Patch>) -> Result<Ruli
     run.debug_only = is_debug_only(trial.snapshot, &run.proof, &run.target, &failure);
 
     progress.say("Checking that the proof reaches the cited code");
-    let Some(cited) = cited else {
+    let Some(cited) = &*cited else {
         return Ok((
             Verdict::Invalid,
             format!("the cited code is not reached: {} is ignored or gone, so the sandbox lacks it", run.target.path),
         ));
     };
-    let reach = reach::check(trial, &cited, &run.target, &failure)?;
+    let reach = reach::check(trial, cited, &run.target, &failure)?;
     if matches!(reach, Reached::No) {
         return Ok((
             Verdict::Invalid,
